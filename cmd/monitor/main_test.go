@@ -1,0 +1,35 @@
+package main
+
+import (
+	"bytes"
+	"strings"
+	"testing"
+)
+
+// outcome is what one command line printed, and its exit status.
+type outcome struct {
+	out, err string
+	exit     int
+}
+
+// monitor runs one command line in this process.
+func monitor(t *testing.T, args ...string) outcome {
+	t.Helper()
+	var out, err bytes.Buffer
+	exit := run(t.Context(), args, console{in: strings.NewReader(""), out: &out, err: &err})
+	return outcome{out: out.String(), err: err.String(), exit: exit}
+}
+
+func TestAnUnknownCommandIsOneLineAndExit2(t *testing.T) {
+	got := monitor(t, "frobnicate")
+	if got.exit != exitError || got.out != "" || strings.Count(got.err, "\n") != 1 || !strings.Contains(got.err, "frobnicate") {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestHelpGoesToStandardOutput(t *testing.T) {
+	got := monitor(t, "--help")
+	if got.exit != exitFine || !strings.Contains(got.out, "Usage: monitor") {
+		t.Errorf("got %+v", got)
+	}
+}
