@@ -1,0 +1,93 @@
+package registry
+
+import (
+	"bytes"
+	"encoding/json"
+	"strings"
+	"time"
+)
+
+// object is a JSON object whose members are decoded one by one, so that an odd
+// member costs only itself.
+type object map[string]json.RawMessage
+
+// decodeObject returns nil unless raw is a JSON object.
+func decodeObject(raw []byte) object {
+	var o object
+	if json.Unmarshal(raw, &o) != nil {
+		return nil
+	}
+	return o
+}
+
+// first returns the first of the named members that is present and not null.
+func (o object) first(names ...string) json.RawMessage {
+	for _, name := range names {
+		if raw := o[name]; raw != nil && string(raw) != "null" {
+			return raw
+		}
+	}
+	return nil
+}
+
+// text returns a string member in a form that a database accepts as text.
+func (o object) text(names ...string) string {
+	var s string
+	if json.Unmarshal(o.first(names...), &s) != nil {
+		return ""
+	}
+	return storable(s)
+}
+
+func (o object) time(names ...string) time.Time {
+	t, err := time.Parse(time.RFC3339, o.text(names...))
+	if err != nil {
+		return time.Time{}
+	}
+	return t.UTC()
+}
+
+func storable(s string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(s, "\uFFFD"), "\x00", "\uFFFD")
+}
+
+// numberText returns a JSON number as it is written, and "" for any other value.
+func numberText(raw json.RawMessage) string {
+	var n json.Number
+	if json.Unmarshal(raw, &n) != nil {
+		return ""
+	}
+	return n.String()
+}
+
+// editMembers rewrites each value of a JSON object, keeping the order and the
+// spelling of names. A nil value drops its member. The result is nil unless raw
+// is an object.
+func editMembers(raw []byte, edit func(name string, value []byte) []byte) []byte {
+	dec := json.NewDecoder(bytes.NewReader(raw))
+	if open, err := dec.Token(); err != nil || open != json.Delim('{') {
+		return nil
+	}
+	out := []byte{'{'}
+	for dec.More() {
+		start := dec.InputOffset()
+		token, err := dec.Token()
+		name, isName := token.(string)
+		if err != nil || !isName {
+			return nil
+		}
+		spelling := bytes.TrimLeft(raw[start:dec.InputOffset()], ", \t\r\n")
+		var value json.RawMessage
+		if dec.Decode(&value) != nil {
+			return nil
+		}
+		if value = edit(name, value); value == nil {
+			continue
+		}
+		if len(out) > 1 {
+			out = append(out, ',')
+		}
+		out = append(append(append(out, spelling...), ':'), value...)
+	}
+	return append(out, '}')
+}
