@@ -1,0 +1,95 @@
+// Package egress is the monitor's only way out to the network. Every request
+// passes its address guard, names us in the User-Agent, carries no credentials,
+// and is charged to the process's budget of bytes in flight.
+package egress
+
+import (
+	"context"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+)
+
+// Network is what an Egress stands on. A zero field means the system's.
+type Network struct {
+	// Resolve looks a host name up. It is called once for each connection.
+	Resolve func(ctx context.Context, host string) ([]netip.Addr, error)
+	// Dial connects to an IP address and port; it is never given a name.
+	Dial func(ctx context.Context, network, addr string) (net.Conn, error)
+	// RootCAs are the authorities that certificates are checked against.
+	RootCAs *x509.CertPool
+}
+
+// Config holds the settings of an Egress.
+type Config struct {
+	// UserAgent is sent with every request; see [UserAgent].
+	UserAgent string
+	// Proxy is the URL of an HTTP proxy for every request. It may itself be
+	// private. The environment's proxy variables are never used.
+	Proxy string
+	// AllowPrivate turns the address guard off.
+	AllowPrivate bool
+	Network      Network
+}
+
+// Egress makes transports that share its settings. It is safe for concurrent use.
+type Egress struct {
+	userAgent    string
+	proxy        *url.URL
+	allowPrivate bool
+	network      Network
+}
+
+// New checks config and returns its Egress.
+func New(config Config) (*Egress, error) {
+	e := &Egress{userAgent: config.UserAgent, allowPrivate: config.AllowPrivate, network: config.Network}
+	if e.userAgent == "" {
+		e.userAgent = UserAgent("", "", "", "")
+	}
+	if !httpguts.ValidHeaderFieldValue(e.userAgent) {
+		return nil, fmt.Errorf("the User-Agent %q cannot be sent in a header", e.userAgent)
+	}
+	var err error
+	if e.proxy, err = parseProxy(config.Proxy); err != nil {
+		return nil, err
+	}
+	if e.network.Resolve == nil {
+		e.network.Resolve = func(ctx context.Context, host string) ([]netip.Addr, error) {
+			return net.DefaultResolver.LookupNetIP(ctx, "ip", host)
+		}
+	}
+	if e.network.Dial == nil {
+		e.network.Dial = new(net.Dialer).DialContext
+	}
+	return e, nil
+}
+
+// parseProxy returns nil for no proxy. Its errors do not repeat the text, which
+// may hold a password.
+func parseProxy(text string) (*url.URL, error) {
+	if text = strings.TrimSpace(text); text == "" {
+		return nil, nil
+	}
+	if !strings.Contains(text, "://") {
+		text = "http://" + text
+	}
+	const example = "; write it like http://proxy.example:3128"
+	proxy, err := url.Parse(text)
+	switch {
+	case err != nil || proxy.Hostname() == "":
+		return nil, errors.New("the proxy is not a URL with a host" + example)
+	case proxy.Scheme != "http" && proxy.Scheme != "https":
+		return nil, fmt.Errorf("the proxy must be an HTTP one, not %s"+example, proxy.Scheme)
+	}
+	if port, err := strconv.ParseUint(proxy.Port(), 10, 16); proxy.Port() != "" && (err != nil || port == 0) {
+		return nil, errors.New("the proxy's port is not between 1 and 65535" + example)
+	}
+	return proxy, nil
+}

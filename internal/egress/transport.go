@@ -1,0 +1,265 @@
+package egress
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/decompress"
+)
+
+const (
+	maxHeaderBytes = 256 << 10
+	// connectLimit ends a connection attempt or handshake whose request has no
+	// earlier deadline.
+	connectLimit = 2 * time.Minute
+	// readStep is the most that a body hands over between two charges.
+	readStep = 32 << 10
+)
+
+// Transport is an http.RoundTripper with a connection pool of its own. It is
+// safe for concurrent use.
+//
+// Give requests their deadline by context: http.Client.Timeout replaces the
+// error that [Explain] and [Connected] read.
+type Transport struct {
+	egress *Egress
+	http   *http.Transport
+
+	mu    sync.Mutex
+	conns map[*conn]struct{}
+}
+
+// Transport returns a new, cheap Transport. Close it when its job is done.
+func (e *Egress) Transport() *Transport {
+	t := &Transport{egress: e, conns: map[*conn]struct{}{}}
+	t.http = &http.Transport{
+		Proxy:                  http.ProxyURL(e.proxy),
+		OnProxyConnectResponse: checkTunnel,
+		DialContext:            t.dial,
+		TLSClientConfig:        &tls.Config{RootCAs: e.network.RootCAs},
+		TLSHandshakeTimeout:    connectLimit,
+		ForceAttemptHTTP2:      true,
+		DisableCompression:     true,
+		MaxResponseHeaderBytes: maxHeaderBytes,
+		MaxIdleConns:           32,
+		MaxIdleConnsPerHost:    8,
+		IdleConnTimeout:        time.Minute,
+		// These windows bound what a server can have us buffer while its body
+		// waits for the budget.
+		HTTP2: &http.HTTP2Config{MaxReceiveBufferPerStream: 256 << 10, MaxReadFrameSize: 16 << 10},
+	}
+	return t
+}
+
+// RoundTrip sends req without its credentials, cookies or Referer, and returns
+// a response whose body is decoded and charged to the [Lease] in req's context,
+// if there is one.
+func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
+	try := &attempt{request: req.Context(), proxied: t.egress.proxy != nil}
+	if !t.egress.allowPrivate {
+		if err := judgeHost(req.URL.Hostname()); err != nil {
+			if req.Body != nil {
+				req.Body.Close()
+			}
+			return nil, &failure{err: err}
+		}
+	}
+	out := req.Clone(try.follow(req.Context()))
+	out.URL.User = nil
+	out.Header = t.header(req.Header)
+	resp, err := t.http.RoundTrip(out)
+	if err != nil {
+		return nil, try.failed(err)
+	}
+	resp.Request = req
+	if resp.Body != http.NoBody {
+		// A body that cannot be decoded still has a status worth knowing.
+		undecodable := decompress.Response(resp)
+		ctx, cancel := context.WithCancel(req.Context())
+		resp.Body = &body{decoded: resp.Body, undecodable: undecodable, ctx: ctx, cancel: cancel, lease: leaseOf(ctx)}
+	}
+	return resp, nil
+}
+
+// header returns the headers to send in place of those given.
+func (t *Transport) header(given http.Header) http.Header {
+	header := http.Header{"User-Agent": {t.egress.userAgent}, "Accept-Encoding": {"gzip"}}
+	for name, values := range given {
+		switch strings.ToLower(name) {
+		case "authorization", "proxy-authorization", "cookie", "referer", "user-agent":
+		default:
+			header[name] = values
+		}
+	}
+	return header
+}
+
+// Close drops every connection, idle or in use.
+func (t *Transport) Close() {
+	t.http.CloseIdleConnections()
+	t.mu.Lock()
+	conns := t.conns
+	t.conns = map[*conn]struct{}{}
+	t.mu.Unlock()
+	for c := range conns {
+		c.Conn.Close()
+	}
+}
+
+func (t *Transport) dial(ctx context.Context, _, address string) (net.Conn, error) {
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, connectLimit)
+	defer cancel()
+	try, ok := ctx.Value(attemptKey{}).(*attempt)
+	if !ok {
+		return nil, errors.New("a connection was asked for outside a request")
+	}
+	// net/http lets a dial outlive its request, which would pile up sockets
+	// on hosts that never answer.
+	defer context.AfterFunc(try.request, cancel)()
+
+	try.reach(resolving)
+	addrs, err := t.egress.addresses(ctx, host)
+	if err != nil {
+		return nil, err
+	}
+	try.reach(dialling)
+	raw, err := t.egress.dialAny(ctx, addrs, port)
+	if err != nil {
+		return nil, err
+	}
+	try.reach(dialled)
+	c := &conn{Conn: raw, owner: t}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.conns[c] = struct{}{}
+	return c, nil
+}
+
+// conn is a connection that its Transport can find again.
+type conn struct {
+	net.Conn
+	owner *Transport
+}
+
+func (c *conn) Close() error {
+	c.owner.mu.Lock()
+	delete(c.owner.conns, c)
+	c.owner.mu.Unlock()
+	return c.Conn.Close()
+}
+
+func checkTunnel(ctx context.Context, _ *url.URL, _ *http.Request, resp *http.Response) error {
+	if resp.StatusCode != http.StatusOK {
+		return tunnelError(resp.StatusCode)
+	}
+	if try, ok := ctx.Value(attemptKey{}).(*attempt); ok {
+		try.reach(handshaking)
+	}
+	return nil
+}
+
+// A stage is how far a request has got.
+type stage int32
+
+const (
+	starting stage = iota
+	resolving
+	dialling
+	dialled
+	handshaking
+	connected
+)
+
+// attempt follows one request, so that its failure can say where it stopped.
+type attempt struct {
+	request context.Context
+	proxied bool
+	stage   atomic.Int32
+}
+
+type attemptKey struct{}
+
+// reach only moves forward: a spare dial may go on after its request has been
+// given another connection.
+func (a *attempt) reach(s stage) {
+	for {
+		old := a.stage.Load()
+		if old >= int32(s) || a.stage.CompareAndSwap(old, int32(s)) {
+			return
+		}
+	}
+}
+
+func (a *attempt) follow(ctx context.Context) context.Context {
+	return httptrace.WithClientTrace(context.WithValue(ctx, attemptKey{}, a), &httptrace.ClientTrace{
+		GetConn: func(string) { a.stage.Store(int32(starting)) }, // also on a retry
+		TLSHandshakeStart: func() {
+			if !a.proxied {
+				a.reach(handshaking)
+			}
+		},
+		GotConn: func(httptrace.GotConnInfo) { a.reach(connected) },
+	})
+}
+
+func (a *attempt) failed(err error) error {
+	s := stage(a.stage.Load())
+	return &failure{err: withContext(a.request, err), stage: s, atProxy: a.proxied && s < handshaking}
+}
+
+// withContext makes err match ctx's own error once ctx has ended, whichever of
+// the two was noticed first and whatever cause ctx was given.
+func withContext(ctx context.Context, err error) error {
+	switch ended := ctx.Err(); {
+	case ended == nil || errors.Is(err, ended):
+		return err
+	case errors.Is(err, context.Canceled):
+		return ended
+	default:
+		return errors.Join(err, ended)
+	}
+}
+
+// body charges what is read from a response to its lease.
+type body struct {
+	decoded     io.ReadCloser
+	undecodable error
+	lease       *Lease
+	ctx         context.Context
+	cancel      context.CancelFunc
+}
+
+func (b *body) Read(p []byte) (int, error) {
+	if b.undecodable != nil {
+		return 0, &failure{err: b.undecodable, stage: connected}
+	}
+	n, err := b.decoded.Read(p[:min(len(p), readStep)])
+	if n > 0 && b.lease != nil {
+		if waitErr := b.lease.charge(b.ctx, int64(n)); waitErr != nil {
+			err = waitErr
+		}
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = &failure{err: withContext(b.ctx, err), stage: connected}
+	}
+	return n, err
+}
+
+func (b *body) Close() error {
+	b.cancel()
+	return b.decoded.Close()
+}
