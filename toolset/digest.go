@@ -1,0 +1,210 @@
+package toolset
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// digestDepth is the specification's limit; the tools array is level 1.
+const digestDepth = 512
+
+// Digest returns the list's contract and extras digests, as
+// mcp-tool-set-digest/1 defines them. extras is empty if no tool has any.
+//
+// The specification may refuse either digest or both. A refused digest is
+// empty and err says why, with the specification's code; the other digest is
+// still returned, and is good.
+func (l *List) Digest() (digest, extras string, err error) {
+	tools := make([]*value, len(l.tools()))
+	for i, tool := range l.tools() {
+		if tools[i] = tool.tree(); tools[i].get("name").text() == "" {
+			return "", "", fmt.Errorf("no digest: element %d is not an object with a name (TSD-TOOL)", i+1)
+		}
+	}
+	digest, err = contractDigest(tools)
+	extras, extrasErr := extrasDigest(tools)
+	switch {
+	case err != nil && extrasErr != nil:
+		err = fmt.Errorf("no digest: %w; no extras digest: %w", err, extrasErr)
+	case err != nil:
+		err = fmt.Errorf("no digest: %w", err)
+	case extrasErr != nil:
+		err = fmt.Errorf("no extras digest: %w", extrasErr)
+	}
+	return digest, extras, err
+}
+
+// entry is the canonical text that one tool gives to a digest.
+type entry struct {
+	name string
+	text []byte
+}
+
+func contractDigest(tools []*value) (string, error) {
+	var c canonical
+	entries := make([]entry, len(tools))
+	for i, tool := range tools {
+		members := []*value{tool.get("name"), {name: "description", raw: `""`}, {name: "inputSchema", raw: "{}"}}
+		if v := tool.get("description"); v.kind() == text {
+			members[1] = v
+		}
+		if v := tool.get("inputSchema"); v.kind() == object {
+			members[2] = v
+		}
+		if v := tool.get("outputSchema"); v.kind() == object {
+			members = append(members, v)
+		}
+		c.tool = tool.get("name").text()
+		entries[i] = entry{c.tool, c.object(nil, members, 2)}
+	}
+	return c.sum("[", entries, "]")
+}
+
+func extrasDigest(tools []*value) (string, error) {
+	var c canonical
+	var entries []entry
+	seen := map[string]bool{}
+	for _, tool := range tools {
+		extras := slices.DeleteFunc(tool.members(), func(v *value) bool {
+			return v.name == "name" || v.name == "description" || v.name == "inputSchema" || v.name == "outputSchema"
+		})
+		if len(extras) == 0 {
+			continue
+		}
+		if c.tool = tool.get("name").text(); seen[c.tool] {
+			return "", fmt.Errorf("two tools with extras are named %s (TSD-NAME)", clip(c.tool, nameWidth))
+		}
+		seen[c.tool] = true
+		entries = append(entries, entry{c.tool, c.object(append(c.quote(nil, c.tool), ':'), extras, 2)})
+	}
+	if len(entries) == 0 {
+		return "", nil
+	}
+	return c.sum(`{"tools":{`, entries, "}}")
+}
+
+// canonical writes RFC 8785 text, and notes what cannot be written.
+type canonical struct {
+	tool             string
+	tooDeep, refused error
+}
+
+func (c *canonical) note(first *error, what string) {
+	if *first == nil {
+		*first = errors.New(clip(c.tool, nameWidth) + " " + what)
+	}
+}
+
+func (c *canonical) sum(open string, entries []entry, end string) (string, error) {
+	if err := cmp.Or(c.tooDeep, c.refused); err != nil {
+		return "", err
+	}
+	slices.SortFunc(entries, func(a, b entry) int {
+		return cmp.Or(compareUTF16(a.name, b.name), bytes.Compare(a.text, b.text))
+	})
+	texts := make([][]byte, len(entries))
+	for i, e := range entries {
+		texts[i] = e.text
+	}
+	sum := sha256.Sum256(slices.Concat([]byte(open), bytes.Join(texts, []byte(",")), []byte(end)))
+	return "sha256-" + base64.StdEncoding.EncodeToString(sum[:]), nil
+}
+
+func (c *canonical) value(out []byte, v *value, level int) []byte {
+	if v.kind() >= array && level > digestDepth {
+		c.note(&c.tooDeep, "is nested more than 512 levels deep (TSD-DEPTH)")
+		return out
+	}
+	switch v.kind() {
+	case object:
+		return c.object(out, v.members(), level)
+	case array:
+		out = append(out, '[')
+		for i, item := range v.kids {
+			if i > 0 {
+				out = append(out, ',')
+			}
+			out = c.value(out, item, level+1)
+		}
+		return append(out, ']')
+	case text:
+		return c.quote(out, v.text())
+	case number:
+		return c.number(out, v.raw)
+	default:
+		return append(out, v.raw...)
+	}
+}
+
+func (c *canonical) object(out []byte, members []*value, level int) []byte {
+	slices.SortFunc(members, func(a, b *value) int { return compareUTF16(a.name, b.name) })
+	out = append(out, '{')
+	for i, member := range members {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = c.value(append(c.quote(out, member.name), ':'), member, level+1)
+	}
+	return append(out, '}')
+}
+
+func (c *canonical) number(out []byte, literal string) []byte {
+	double, err := strconv.ParseFloat(literal, 64)
+	if err != nil {
+		c.note(&c.refused, "holds a number too large for a double (TSD-NUMBER)")
+		return out
+	}
+	if double == 0 {
+		return append(out, '0') // never -0
+	}
+	written, _ := json.Marshal(double) // as ECMAScript does; a finite double cannot fail
+	return append(out, written...)
+}
+
+func (c *canonical) quote(out []byte, s string) []byte {
+	if !utf8.ValidString(s) {
+		c.note(&c.refused, "holds a lone surrogate or invalid UTF-8 (TSD-TEXT)")
+	}
+	out = append(out, '"')
+	for _, b := range []byte(s) {
+		switch {
+		case b == '"' || b == '\\':
+			out = append(out, '\\', b)
+		case b >= ' ':
+			out = append(out, b)
+		case '\b' <= b && b <= '\r' && b != '\v':
+			out = append(out, '\\', "btn fr"[b-'\b'])
+		default:
+			out = fmt.Appendf(out, `\u%04x`, b)
+		}
+	}
+	return append(out, '"')
+}
+
+// compareUTF16 orders strings by their UTF-16 code units.
+func compareUTF16(a, b string) int {
+	firstUnit := func(r rune) rune {
+		if high, _ := utf16.EncodeRune(r); high != utf8.RuneError {
+			return high
+		}
+		return r
+	}
+	for a != "" && b != "" {
+		x, xSize := utf8.DecodeRuneInString(a)
+		y, ySize := utf8.DecodeRuneInString(b)
+		if x != y {
+			return cmp.Or(cmp.Compare(firstUnit(x), firstUnit(y)), cmp.Compare(x, y))
+		}
+		a, b = a[xSize:], b[ySize:]
+	}
+	return cmp.Compare(len(a), len(b))
+}
