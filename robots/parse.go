@@ -16,6 +16,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 	"unicode"
 )
@@ -29,6 +30,9 @@ const MaxSize = 512 << 10
 type File struct {
 	source
 	groups []group
+
+	entriesOnce sync.Once
+	entries     []entry // as a first-match parser reads them
 }
 
 // group is a run of User-agent lines and the rules below them.

@@ -1,11 +1,11 @@
 package robots
 
 import (
-	"bytes"
 	"encoding/binary"
 	"regexp"
 	"strings"
 	"unicode/utf16"
+	"unicode/utf8"
 )
 
 const byteOrderMark = "\uFEFF"
@@ -23,19 +23,38 @@ func decode(data []byte) source {
 	s := source{cut: len(data) > MaxSize}
 	// The byte past the limit tells whether the last line within it is whole.
 	data = data[:min(len(data), MaxSize+1)]
-	switch {
-	case bytes.HasPrefix(data, []byte{0xFF, 0xFE}):
-		s.text, s.wide = fromUTF16(data[2:], binary.LittleEndian), true
-	case bytes.HasPrefix(data, []byte{0xFE, 0xFF}):
-		s.text, s.wide = fromUTF16(data[2:], binary.BigEndian), true
-	default:
-		s.text, s.bom = strings.CutPrefix(string(data), byteOrderMark)
+	if order := utf16Order(data); order != nil {
+		s.text, s.wide = fromUTF16(data, order), true
+	} else {
+		s.text = string(data)
+		s.bom = strings.HasPrefix(s.text, byteOrderMark)
 	}
+	s.text = strings.TrimLeft(s.text, byteOrderMark)
 	if s.cut {
 		s.text = s.text[:strings.LastIndexAny(s.text, "\r\n")+1]
 	}
 	s.markup = strings.HasPrefix(strings.TrimSpace(s.text), "<")
 	return s
+}
+
+// utf16Order returns nil unless data starts with UTF-16's byte order mark, or
+// with four ASCII characters in UTF-16.
+func utf16Order(data []byte) binary.ByteOrder {
+	for _, order := range [...]binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
+		ascii := 0
+		for i := 0; i < 8 && i+1 < len(data); i += 2 {
+			switch unit := order.Uint16(data[i:]); {
+			case i == 0 && unit == 0xFEFF:
+				return order
+			case unit > 0 && unit < utf8.RuneSelf:
+				ascii++
+			}
+		}
+		if ascii == 4 {
+			return order
+		}
+	}
+	return nil
 }
 
 func fromUTF16(data []byte, order binary.ByteOrder) string {

@@ -1,0 +1,144 @@
+package robots
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// insert puts a line above an old rule, and so into its group.
+func (m *mender) insert(r *rule, line string) {
+	switch {
+	case !m.old.markup:
+		if m.above == nil {
+			m.above = map[int][]string{}
+		}
+		m.above[r.line] = append(m.above[r.line], line)
+	case len(m.tail) == 0:
+		// In HTML the rule's line may also hold the start of its group. A second
+		// group for the same token has the same effect.
+		m.appendGroup(m.token, line)
+	default:
+		m.tail = append(m.tail, line)
+	}
+}
+
+// appendGroup starts a group at the end of the file.
+func (m *mender) appendGroup(token string, lines ...string) {
+	if n := len(m.old.groups); n > 0 && len(m.old.groups[n-1].rules) == 0 {
+		// Without a rule to end it, the last group would take in the new one.
+		m.tail = append(m.tail, "Disallow:")
+	}
+	if old := m.old.Lines(); len(m.tail) > 0 || len(old) > 0 && old[len(old)-1] != "" {
+		m.tail = append(m.tail, "")
+	}
+	m.tail = append(append(m.tail, "User-agent: "+token), lines...)
+}
+
+// render writes the old file with the new lines, which end as their neighbours do.
+func (m *mender) render() *Fix {
+	fix := &Fix{Text: []byte{}, Exact: m.exact}
+	if m.old.bom {
+		fix.Text = append(fix.Text, byteOrderMark...)
+	}
+	if m.old.wide {
+		m.note("The file was UTF-16, and is now UTF-8 as RFC 9309 requires.")
+	}
+	n, newline, ended := 0, "\n", true
+	add := func(lines []string) {
+		for _, line := range lines {
+			fix.Text = append(append(fix.Text, line...), newline...)
+			fix.Added = append(fix.Added, Line{n + len(fix.Added) + 1, line})
+		}
+	}
+	for line, ending := range m.old.lines {
+		newline, ended = cmp.Or(ending, newline), ending != ""
+		add(m.above[n+1])
+		fix.Text = append(append(fix.Text, line...), ending...)
+		n++
+	}
+	if len(m.tail) > 0 && !ended {
+		fix.Text = append(fix.Text, newline...)
+	}
+	add(m.tail)
+	fix.Consequences = strings.Join(m.notes, " ")
+	return fix
+}
+
+// prove parses the mended file and checks that it does what was meant.
+func (m *mender) prove(fix *Fix, variant Variant) error {
+	mended := Parse(fix.Text)
+	token := mended.groupFor(m.agent)
+	if err := m.proveGroups(mended, token, fix.Added); err != nil {
+		return err
+	}
+	if variant == OptOut {
+		if !closesAll(mended.rulesOf(token)) {
+			return errors.New("some paths would stay open")
+		}
+		return nil
+	}
+	// The agent's rules must be the old ones and the grants. Then only paths that
+	// a grant matches can have another verdict.
+	if !slices.Equal(meanings(mended.rulesOf(token)), meanings(append(m.old.rulesOf(m.token), m.grants...))) ||
+		mended.CrawlDelay(m.agent) != m.old.CrawlDelay(m.agent) {
+		return fmt.Errorf("other rules for %s would change", m.agent)
+	}
+	e, _ := mended.entryFor(m.agent)
+	for _, g := range m.goals {
+		if r, _ := mended.judge(token, g.target); !r.allows() {
+			return fmt.Errorf("%q would still refuse %s", r, g.target)
+		}
+		if r := e.first(firstMatchTarget(g.target)); variant == Compatible && !r.allowsFirst() {
+			return fmt.Errorf("for first-match parsers, %q would still refuse %s", r, g.target)
+		}
+	}
+	return nil
+}
+
+// proveGroups checks that each old group keeps its agents, delays and rules, and
+// that only groups which bind the agent gain any.
+func (m *mender) proveGroups(mended *File, token string, added []Line) error {
+	isNew := map[int]bool{}
+	for _, line := range added {
+		isNew[line.Number] = true
+	}
+	if len(mended.groups) < len(m.old.groups) {
+		return errors.New("a group would be lost")
+	}
+	for i, g := range mended.groups {
+		var kept []*rule
+		for j := range g.rules {
+			switch r := &g.rules[j]; {
+			case !isNew[r.line]:
+				kept = append(kept, r)
+			case r.length > 0 && g.find(token) < 0:
+				return fmt.Errorf("the group on line %d would have to change, which does not apply to %s", g.members[0].line, m.agent)
+			}
+		}
+		old := group{members: []member{{token: token, delay: g.members[0].delay}}}
+		if i < len(m.old.groups) {
+			old = m.old.groups[i]
+		}
+		sameMember := func(a, b member) bool { return a.token == b.token && a.delay == b.delay }
+		sameRule := func(a *rule, b rule) bool { return a.pattern == b.pattern && a.allow == b.allow }
+		if !slices.EqualFunc(g.members, old.members, sameMember) || !slices.EqualFunc(kept, old.rules, sameRule) {
+			return fmt.Errorf("the group on line %d would change for other agents", g.members[0].line)
+		}
+	}
+	return nil
+}
+
+// meanings lists, sorted, what the rules that can match anything say.
+func meanings(rules []*rule) []string {
+	var all []string
+	for _, r := range rules {
+		if r.length > 0 {
+			all = append(all, fmt.Sprint(r.allow, r.pattern))
+		}
+	}
+	slices.Sort(all)
+	return all
+}
