@@ -1,0 +1,315 @@
+package mcpclient
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"unicode"
+
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/tidwall/gjson"
+)
+
+// Kind says why a server that answered could not be read.
+type Kind string
+
+// The kinds of Error.
+const (
+	AuthRequired    Kind = "auth-required"    // 401 or 403
+	PaymentRequired Kind = "payment-required" // 402
+	RateLimited     Kind = "rate-limited"     // 429
+	Blocked         Kind = "blocked"          // a bot challenge or firewall page
+	HTTPError       Kind = "http-error"       // any other HTTP status
+	ProtocolError   Kind = "protocol-error"   // not MCP, or a list that cannot be completed
+	TooLarge        Kind = "too-large"        // past one of the limits
+)
+
+// Error is a server's answer that is not what was asked for.
+type Error struct {
+	Kind Kind
+	// Detail is a sentence that the server's publisher can act on. It is one
+	// line of printable UTF-8, and may quote a little of the answer.
+	Detail string
+	// HTTPStatus is that of the answer, or 0 if no single answer is at fault.
+	HTTPStatus int
+}
+
+func (e *Error) Error() string { return string(e.Kind) + ": " + e.Detail }
+
+// A failure is an Error with what the choice of a fallback needs to know.
+type failure struct {
+	kind   Kind
+	detail string
+	status int
+	code   int64  // of a JSON-RPC error, else 0
+	said   string // the start of the server's own words
+	rpc    bool   // the answer was a JSON-RPC error
+	final  bool   // no other era may be tried
+	late   bool   // the handshake had succeeded
+	rank   int    // set once it has been weighed
+}
+
+func (f *failure) Error() string { return f.detail }
+
+func (f *failure) public() *Error {
+	return &Error{Kind: f.kind, Detail: f.detail, HTTPStatus: f.status}
+}
+
+func protocolFailure(format string, args ...any) *failure {
+	return &failure{kind: ProtocolError, detail: fmt.Sprintf(format, args...)}
+}
+
+func tooLarge(format string, args ...any) *failure {
+	return &failure{kind: TooLarge, detail: fmt.Sprintf(format, args...), final: true}
+}
+
+// How telling a failure is. The gaps leave room for weight's preferences.
+const (
+	rankWrongDoor   = 10 * iota // what any server says to an era it does not speak
+	rankRefusal                 // some other 4xx
+	rankNotMCP                  // a success that is no MCP
+	rankServerError             // 5xx
+	rankSpokeMCP                // a JSON-RPC error
+	rankForbidden
+	rankLate
+)
+
+// weight ranks a failure met in era e. Between equals, the era tried first
+// wins, and initialize wins over server/discover, which most servers lack.
+func (f *failure) weight(e, first era) int {
+	expected := e == first || e == streamable && first == stateless
+	switch {
+	case f.late:
+		return rankLate
+	case e == stateless && f.code != mcp.UNSUPPORTED_PROTOCOL_VERSION:
+		return rankWrongDoor - 1
+	case f.kind == AuthRequired && (expected || e == streamable):
+		return rankForbidden
+	case !expected && e == httpSSE:
+		// A GET of a POST-only endpoint gets a landing page or a refusal.
+		return rankWrongDoor
+	}
+	rank := rankRefusal
+	switch {
+	case f.status >= 500:
+		rank = rankServerError
+	case f.status == http.StatusNotFound || f.status == http.StatusMethodNotAllowed:
+		rank = rankWrongDoor
+	case f.rpc && e != httpSSE:
+		rank = rankSpokeMCP
+	case f.kind == ProtocolError:
+		rank = rankNotMCP
+	}
+	if expected {
+		rank++
+	}
+	return rank
+}
+
+// wantsStateless reports whether a refusal points at the stateless era.
+func (f *failure) wantsStateless() bool {
+	return f.code == mcp.METHOD_NOT_FOUND || slices.ContainsFunc(versionsIn(f.said), isStateless)
+}
+
+// errStalled means that a server let the opening of one era go unanswered.
+var errStalled = errors.New("no answer to the first request")
+
+func isHangUp(err error) bool {
+	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET)
+}
+
+// withCause makes the end of ctx findable in err, however the transport put it.
+func withCause(ctx context.Context, err error) error {
+	for _, end := range []error{ctx.Err(), context.Cause(ctx)} {
+		if end != nil && !errors.Is(err, end) {
+			err = fmt.Errorf("%w: %w", end, err)
+		}
+	}
+	return err
+}
+
+// rpcFailure describes the error member of an answer to what.
+func rpcFailure(what string, rpcError gjson.Result) *failure {
+	f := &failure{kind: ProtocolError, rpc: true, code: rpcError.Get("code").Int(), said: head(rpcError.Raw, 2048)}
+	code := ""
+	if f.code != 0 {
+		code = " " + strconv.FormatInt(f.code, 10)
+	}
+	f.detail = fmt.Sprintf("The server answered %s with JSON-RPC error%s%s.", what, code, aside(errorText(rpcError)))
+	return f
+}
+
+// statusFailure describes an answer to what whose status is not a success.
+// body is the start of its body.
+func statusFailure(what string, resp *http.Response, body []byte) *failure {
+	if f := challenge(resp, body); f != nil {
+		return f
+	}
+	f := &failure{kind: HTTPError, status: resp.StatusCode}
+	words := ""
+	switch text := eventData(string(bytes.TrimSpace(body))); {
+	case strings.HasPrefix(text, "{") && depthWithin(text) && gjson.Valid(text):
+		doc := gjson.Parse(text)
+		f.said, words = head(text, 2048), errorText(doc)
+		if code := doc.Get("error.code"); code.Type == gjson.Number && code.Int() < 0 {
+			f.rpc, f.code = true, code.Int()
+		}
+	case !strings.HasPrefix(text, "<") && !strings.ContainsRune(text, 0):
+		f.said, words = head(text, 2048), text
+	}
+	if strings.EqualFold(words, http.StatusText(f.status)) {
+		words = ""
+	}
+	status := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", f.status, http.StatusText(f.status)))
+	answered := fmt.Sprintf("The server answered %s with %s%s", what, status, aside(words))
+	retryAfter := resp.Header.Get("Retry-After")
+
+	advice := ""
+	switch f.status {
+	case http.StatusUnauthorized, http.StatusForbidden:
+		scheme := strings.Join(resp.Header.Values("WWW-Authenticate"), ", ")
+		f.kind, f.final = AuthRequired, f.status == http.StatusUnauthorized || scheme != ""
+		advice = "; it needs a sign-in, and we send no credentials"
+		if m := resourceMetadata.FindStringSubmatch(scheme); m != nil {
+			advice = "; sign-in is described at " + printable(m[1], 200) + ", and we send no credentials"
+		}
+	case http.StatusPaymentRequired:
+		f.kind, f.final = PaymentRequired, true
+		advice = "; it must list its tools free of charge for us to read them"
+	case http.StatusTooManyRequests:
+		f.kind, f.final = RateLimited, true
+	case http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusGone:
+		advice = "; check that the listed URL is the MCP endpoint itself"
+	case http.StatusServiceUnavailable:
+		f.final = retryAfter != ""
+	}
+	if f.final && advice == "" && retryAfter != "" {
+		advice = " and asked us to wait (Retry-After: " + printable(retryAfter, 40) + ")"
+	}
+	f.detail = answered + advice + "."
+	return f
+}
+
+var resourceMetadata = regexp.MustCompile(`(?i)resource_metadata\s*=\s*"?([^",\s]+)`)
+
+// eventData unwraps an error body that was sent as one event.
+func eventData(text string) string {
+	if strings.HasPrefix(text, "event:") || strings.HasPrefix(text, "data:") {
+		_, data, _ := strings.Cut(text, "data:")
+		return strings.TrimSpace(data)
+	}
+	return text
+}
+
+// errorText finds the words for a person in a JSON error of any common shape.
+func errorText(doc gjson.Result) string {
+	if doc.Type == gjson.String {
+		return doc.Str
+	}
+	for _, path := range []string{"error.message", "error_description", "message", "detail", "error", "title"} {
+		if text := doc.Get(path); text.Type == gjson.String {
+			return text.Str
+		}
+	}
+	return ""
+}
+
+// Marks of a firewall's own page, in lower case. Scripts that vendors inject
+// into ordinary pages are left out, and so are their plain error pages.
+var challengeMarks = []struct{ mark, vendor string }{
+	{"_cf_chl_opt", "Cloudflare"},
+	{"cf-browser-verification", "Cloudflare"},
+	{"<title>just a moment", "Cloudflare"},
+	{"<title>attention required", "Cloudflare"},
+	{"sorry, you have been blocked", "Cloudflare"},
+	{"used cloudflare to restrict access", "Cloudflare"},
+	{"error code: 1010", "Cloudflare"},
+	{"error code: 1020", "Cloudflare"},
+	{"vercel security checkpoint", "Vercel"},
+	{"window.gokuprops", "AWS WAF"},
+	{"request blocked.", "CloudFront"},
+	{"incapsula incident id", "Imperva"},
+	{"captcha-delivery.com", "DataDome"},
+	{"px-captcha", "HUMAN"},
+	{"sucuri website firewall", "Sucuri"},
+	{"<title>ddos-guard", "DDoS-Guard"},
+	{"/.well-known/sgcaptcha", "SiteGround"},
+	{"anubis_challenge", "Anubis"},
+	{"you don't have permission to access \"http", "Akamai"},
+	{"the requested url was rejected", "F5"},
+	{"generated by mod_security", "ModSecurity"},
+	{"checking your browser", ""},
+	{"verify you are human", ""},
+	{"verifying you are human", ""},
+	{"enable javascript and cookies to continue", ""},
+}
+
+// Words that only mean a firewall on a page that refuses the request.
+var refusalMarks = []string{"captcha", "firewall", "are you a robot", "not a robot", "bot protection", "has been blocked"}
+
+// challenge returns a failure if a firewall answered in the server's place.
+func challenge(resp *http.Response, body []byte) *failure {
+	vendor, found := firewall(resp, body)
+	if !found {
+		return nil
+	}
+	if vendor != "" {
+		vendor += ", "
+	}
+	return &failure{kind: Blocked, status: resp.StatusCode, final: true, detail: fmt.Sprintf(
+		"A bot challenge or firewall page (%sHTTP %d) answered in the server's place; exempt this path from it, as no MCP client can pass it.",
+		vendor, resp.StatusCode)}
+}
+
+func firewall(resp *http.Response, body []byte) (vendor string, found bool) {
+	switch {
+	case resp.Header.Get("Cf-Mitigated") != "":
+		return "Cloudflare", true
+	case resp.Header.Get("X-Vercel-Mitigated") == "challenge", resp.Header.Get("X-Vercel-Mitigated") == "deny":
+		return "Vercel", true
+	case resp.Header.Get("X-Amzn-Waf-Action") != "":
+		return "AWS WAF", true
+	}
+	body = bytes.TrimSpace(body)
+	if len(body) == 0 || body[0] == '{' || body[0] == '[' {
+		return "", false
+	}
+	page := strings.ToLower(string(body))
+	for _, m := range challengeMarks {
+		if strings.Contains(page, m.mark) {
+			return m.vendor, true
+		}
+	}
+	return "", resp.StatusCode == http.StatusForbidden && body[0] == '<' &&
+		slices.ContainsFunc(refusalMarks, func(mark string) bool { return strings.Contains(page, mark) })
+}
+
+// aside sets a server's words in brackets, or gives nothing for none.
+func aside(words string) string {
+	if words = printable(words, 160); words == "" {
+		return ""
+	}
+	return " (“" + words + "”)"
+}
+
+// printable makes one line, of at most limit characters, out of foreign text.
+func printable(text string, limit int) string {
+	words := strings.FieldsFunc(strings.ToValidUTF8(head(text, 8*limit), " "), func(r rune) bool {
+		return r == ' ' || !unicode.IsPrint(r)
+	})
+	line := []rune(strings.Join(words, " "))
+	if len(line) > limit {
+		return string(line[:limit-1]) + "…"
+	}
+	return string(line)
+}
+
+func head(text string, n int) string { return text[:min(len(text), n)] }

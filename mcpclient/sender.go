@@ -1,0 +1,236 @@
+package mcpclient
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/decompress"
+)
+
+const (
+	// Reading a body to its end lets its connection be used again. That is
+	// worth this much and no more, as some streams never end.
+	drainBytes = 32 << 10
+	drainTime  = 100 * time.Millisecond
+
+	// This much of a refusal is read, to see what it says.
+	excerptBytes = 32 << 10
+	excerptTime  = time.Second
+)
+
+// parseTarget parses a URL that may be requested, less its credentials.
+func parseTarget(raw string) (*url.URL, error) {
+	u, err := url.Parse(raw)
+	if err != nil || !requestable(u) {
+		return nil, errors.New("not an http or https URL")
+	}
+	return bare(u), nil
+}
+
+func requestable(u *url.URL) bool {
+	return (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != ""
+}
+
+// bare returns a copy of u without credentials or a fragment.
+func bare(u *url.URL) *url.URL {
+	c := *u
+	c.User, c.Fragment, c.RawFragment = nil, "", ""
+	c.RawQuery = strings.ReplaceAll(c.RawQuery, " ", "%20")
+	return &c
+}
+
+// shown writes a URL for a sentence, without the query, which may hold a token.
+func shown(u *url.URL) string {
+	return printable(u.Scheme+"://"+u.Host+u.EscapedPath(), 200)
+}
+
+func withClientTimeout(ctx context.Context, hc *http.Client) (context.Context, context.CancelFunc) {
+	if hc != nil && hc.Timeout > 0 {
+		return context.WithTimeout(ctx, hc.Timeout)
+	}
+	return ctx, func() {}
+}
+
+// A sender sends requests through a transport and follows their redirects.
+// http.Client would turn a POST into a GET at a 301, and add a Referer.
+type sender struct {
+	transport http.RoundTripper
+	// from and to are the last redirect that can be skipped from now on.
+	from, to *url.URL
+}
+
+func newSender(hc *http.Client) *sender {
+	if hc == nil || hc.Transport == nil {
+		return &sender{transport: http.DefaultTransport}
+	}
+	return &sender{transport: hc.Transport}
+}
+
+// A reply is a response that is no redirect. It must be finished or aborted.
+type reply struct {
+	*http.Response
+	url        *url.URL // that answered
+	redirected bool
+	cancel     context.CancelFunc
+}
+
+// send makes one request. The reply's body is decompressed.
+func (s *sender) send(ctx context.Context, method string, target *url.URL, header http.Header, body []byte) (*reply, error) {
+	at, lasting := target, true
+	if s.from != nil && *s.from == *target {
+		at = s.to
+	}
+	for hops := 0; ; hops++ {
+		r, err := s.hop(ctx, method, at, header, body)
+		if err != nil {
+			return nil, err
+		}
+		location := r.Header.Get("Location")
+		if !isRedirect(r.StatusCode) || location == "" {
+			if r.redirected = at != target; r.redirected && lasting {
+				s.from, s.to = target, at
+			}
+			return r.decoded()
+		}
+		r.finish()
+		next, err := at.Parse(location)
+		if err != nil || !requestable(next) {
+			f := protocolFailure("The server redirects to something that is not an http or https URL%s.", aside(location))
+			f.status = r.StatusCode
+			return nil, f
+		}
+		if hops == maxRedirects {
+			f := protocolFailure("The server redirects more than %d times, lastly to %s; list the final URL, or break the loop.", maxRedirects, shown(next))
+			f.status, f.final = r.StatusCode, true
+			return nil, f
+		}
+		next = bare(next)
+		lasting = lasting && isLasting(r.StatusCode, at, next)
+		if at = next; r.StatusCode == http.StatusSeeOther && method == http.MethodPost {
+			method, body, lasting = http.MethodGet, nil, false
+		}
+	}
+}
+
+func isRedirect(status int) bool {
+	switch status {
+	case http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther, http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
+		return true
+	}
+	return false
+}
+
+// isLasting reports whether a redirect will hold for the rest of a visit: it
+// is permanent, or only mends the scheme or a final slash.
+func isLasting(status int, from, to *url.URL) bool {
+	return status == http.StatusMovedPermanently || status == http.StatusPermanentRedirect ||
+		from.Host == to.Host && from.RawQuery == to.RawQuery && strings.TrimSuffix(from.Path, "/") == strings.TrimSuffix(to.Path, "/")
+}
+
+func (s *sender) hop(ctx context.Context, method string, at *url.URL, header http.Header, body []byte) (*reply, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	req, err := http.NewRequestWithContext(ctx, method, at.String(), bytes.NewReader(body))
+	if err != nil {
+		cancel()
+		return nil, protocolFailure("The server sent us to a URL that cannot be requested (%s).", shown(at))
+	}
+	req.Header = header.Clone()
+	if len(body) == 0 {
+		req.Header.Del("Content-Type")
+	}
+	resp, err := s.transport.RoundTrip(req) //nolint:bodyclose // the reply's owner closes it
+	if err != nil {
+		cancel()
+		return nil, fmt.Errorf("%s %s: %w", method, shown(at), err)
+	}
+	if resp.Body == nil {
+		resp.Body = http.NoBody
+	}
+	return &reply{Response: resp, url: at, cancel: cancel}, nil
+}
+
+// decoded undoes the body's Content-Encoding. A refusal is left to speak by its
+// status, however its body is encoded.
+func (r *reply) decoded() (*reply, error) {
+	if err := decompress.Response(r.Response); err != nil && r.ok() {
+		r.abort()
+		f := protocolFailure("The server's answer has a Content-Encoding that we cannot decode%s.", aside(r.Header.Get("Content-Encoding")))
+		f.status = r.StatusCode
+		return nil, f
+	}
+	return r, nil
+}
+
+func (r *reply) ok() bool { return r.StatusCode/100 == 2 }
+
+// finish closes the body, and keeps the connection if little is left to read.
+func (r *reply) finish() {
+	if r.Body != http.NoBody {
+		timer := time.AfterFunc(drainTime, r.cancel)
+		_, _ = io.CopyN(io.Discard, r.Body, drainBytes) // an error costs only the connection
+		timer.Stop()
+	}
+	r.abort()
+}
+
+// abort closes the body at once.
+func (r *reply) abort() {
+	r.cancel()
+	_ = r.Body.Close()
+}
+
+// excerpt returns as much of the start of body as comes soon.
+func (r *reply) excerpt(body io.Reader) []byte {
+	timer := time.AfterFunc(excerptTime, r.cancel)
+	defer timer.Stop()
+	text, _ := io.ReadAll(io.LimitReader(body, excerptBytes)) // the status speaks even if the body breaks
+	return text
+}
+
+// refusal describes a reply to what whose status is not a success.
+func (r *reply) refusal(what string) *failure {
+	return r.blame(statusFailure(what, r.Response, r.excerpt(r.Body)))
+}
+
+// blame notes in f which answer it is about.
+func (r *reply) blame(f *failure) *failure {
+	f.status = r.StatusCode
+	if r.redirected {
+		f.detail += " That was after a redirect to " + shown(r.url) + "."
+	}
+	return f
+}
+
+// An allowance is the number of bytes that may still be read.
+type allowance struct{ atomic.Int64 }
+
+// errOverAllowance is the error of a read past an allowance.
+var errOverAllowance = errors.New("too many bytes")
+
+// A meteredReader charges what it reads to an allowance. Its first error
+// stays, as bufio.Reader.Peek reports an error only once.
+type meteredReader struct {
+	body io.Reader
+	left *allowance
+	err  error
+}
+
+func (m *meteredReader) Read(p []byte) (n int, err error) {
+	if m.err == nil {
+		if n, m.err = m.body.Read(p); m.left.Add(-int64(n)) < 0 {
+			n, m.err = 0, errOverAllowance
+		}
+	}
+	return n, m.err
+}

@@ -1,0 +1,197 @@
+package mcpclient
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/mark3labs/mcp-go/client/transport"
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/tidwall/gjson"
+)
+
+var silent = slog.New(slog.DiscardHandler)
+
+// A visit is one call of Read.
+type visit struct {
+	*sender
+	endpoint *url.URL
+	client   implementation
+	greeted  bool // the latest handshake succeeded
+}
+
+type implementation struct {
+	Name    string `json:"name"`
+	Version string `json:"version"`
+}
+
+func introduce(opts Options) implementation {
+	return implementation{Name: cmp.Or(opts.ClientName, "mcp-monitor"), Version: cmp.Or(opts.ClientVersion, "0")}
+}
+
+// patience is how long an opening may go unanswered while other eras remain
+// to be tried: some servers ignore server/discover, and a Streamable HTTP
+// server may answer a GET with a stream that says nothing.
+func patience(ctx context.Context) time.Duration {
+	const most = 5 * time.Second
+	if deadline, ok := ctx.Deadline(); ok {
+		return max(min(most, time.Until(deadline)/3), time.Millisecond)
+	}
+	return most
+}
+
+// try reads the list in one era. A session that the server forgets is started
+// again, once.
+func (v *visit) try(ctx context.Context, a approach, patience time.Duration) (*Result, error) {
+	result, err := v.converse(ctx, a, patience)
+	if errors.Is(err, errSessionLost) {
+		return v.converse(ctx, a, patience)
+	}
+	return result, err
+}
+
+var errSessionLost = errors.New("the session is gone")
+
+func (v *visit) converse(ctx context.Context, a approach, patience time.Duration) (result *Result, err error) {
+	v.greeted = false
+	s, err := v.open(ctx, a.era, patience)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { s.close(err) }()
+
+	var g *greeting
+	if a.era == stateless {
+		g, err = s.discover(ctx, a.version, patience)
+	} else {
+		g, err = s.initialize(ctx, a.version)
+	}
+	if err != nil {
+		if f, ok := errors.AsType[*failure](err); ok && a.era == httpSSE {
+			f.late = true // the stream showed that this is the server's era
+		}
+		return nil, err
+	}
+	v.greeted = true
+
+	s.wire.left.Store(maxListBytes)
+	tools, err := s.listTools(ctx, g)
+	if f, ok := errors.AsType[*failure](err); ok {
+		// A server may know server/discover and still want a session.
+		wantsSession := a.era == stateless && s.pages == 1 && f.status < 500 && (f.rpc || f.kind == HTTPError)
+		f.late, f.final = true, f.final || !wantsSession
+		if f.status == http.StatusNotFound && s.conn.GetSessionId() != "" {
+			f.detail = "The server answered tools/list with HTTP 404 for the session it had just opened; if it runs as several instances, they must share sessions."
+			return nil, errors.Join(errSessionLost, f)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &Result{
+		Tools: tools, Protocol: g.protocol, ServerInfo: g.serverInfo, Instructions: g.instructions,
+		Memo: approach{a.era, g.offered}.memo(),
+	}, nil
+}
+
+// A session is a conversation in one era, over one of mcp-go's transports.
+type session struct {
+	conn   transport.HTTPConnection
+	wire   *wire
+	client implementation
+	meta   *requestMeta // in the stateless era only
+	lastID int64
+	pages  int // asked for so far
+}
+
+func (v *visit) open(ctx context.Context, e era, patience time.Duration) (*session, error) {
+	w := &wire{sender: v.sender, ctx: ctx, target: v.endpoint}
+	w.left.Store(maxListBytes)
+	s := &session{wire: w, client: v.client}
+	hc := &http.Client{Transport: w}
+	var err error
+	if e == httpSSE {
+		w.stream = newStream(ctx, patience)
+		s.conn, err = transport.NewSSE(v.endpoint.String(), transport.WithHTTPClient(hc), transport.WithSSELogger(silent))
+	} else {
+		s.conn, err = transport.NewStreamableHTTP(v.endpoint.String(), transport.WithHTTPBasicClient(hc), transport.WithHTTPLogger(silent))
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := s.conn.Start(ctx); err != nil {
+		s.close(err)
+		return nil, fromWire(err)
+	}
+	return s, nil
+}
+
+// close ends the session, with a DELETE if it has an id, unless outcome shows
+// that the server wants no more requests or will not answer them.
+func (s *session) close(outcome error) {
+	f, answered := errors.AsType[*failure](outcome)
+	if outcome != nil && (!answered || f.kind == RateLimited || f.kind == Blocked || errors.Is(outcome, errSessionLost)) {
+		ended, cancel := context.WithCancel(s.wire.ctx)
+		cancel()
+		s.wire.ctx = ended
+	}
+	_ = s.conn.Close() // it reports nothing
+	if s.wire.stream != nil {
+		s.wire.stream.close()
+	}
+}
+
+// fromWire strips what mcp-go and http.Client wrap round the wire's errors,
+// which includes the whole URL.
+func fromWire(err error) error {
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		return wrapped.Err
+	}
+	return err
+}
+
+// params are those of any request that we send.
+type params struct {
+	ProtocolVersion string          `json:"protocolVersion,omitempty"`
+	Capabilities    *struct{}       `json:"capabilities,omitempty"`
+	ClientInfo      *implementation `json:"clientInfo,omitempty"`
+	Cursor          json.RawMessage `json:"cursor,omitempty"`
+	Meta            *requestMeta    `json:"_meta,omitempty"`
+}
+
+type requestMeta struct {
+	ProtocolVersion string         `json:"io.modelcontextprotocol/protocolVersion"`
+	ClientInfo      implementation `json:"io.modelcontextprotocol/clientInfo"`
+	Capabilities    struct{}       `json:"io.modelcontextprotocol/clientCapabilities"`
+}
+
+// call sends a request and returns the members of its result, of which there
+// are none if that is not an object.
+func (s *session) call(ctx context.Context, method mcp.MCPMethod, p params) (map[string]gjson.Result, error) {
+	s.lastID++
+	s.wire.method, s.wire.id = string(method), s.lastID
+	p.Meta = s.meta
+	request := transport.JSONRPCRequest{JSONRPC: mcp.JSONRPC_VERSION, ID: mcp.NewRequestId(s.lastID), Method: string(method), Params: p}
+	if s.meta != nil {
+		request.Header = http.Header{mcp.HeaderMethod: {string(method)}}
+	}
+	response, err := s.conn.SendRequest(ctx, request)
+	if err != nil {
+		return nil, fromWire(err)
+	}
+	if stream := s.wire.stream; stream != nil && stream.verbatim != "" {
+		return members(gjson.Parse(stream.verbatim)), nil
+	}
+	return members(gjson.ParseBytes(response.Result)), nil
+}
+
+func (s *session) notify(ctx context.Context, method string) error {
+	s.wire.method, s.wire.id = method, 0
+	notification := mcp.JSONRPCNotification{JSONRPC: mcp.JSONRPC_VERSION, Notification: mcp.Notification{Method: method}}
+	return fromWire(s.conn.SendNotification(ctx, notification))
+}

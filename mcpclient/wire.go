@@ -1,0 +1,290 @@
+package mcpclient
+
+import (
+	"compress/flate"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/tidwall/gjson"
+	"golang.org/x/net/http/httpguts"
+)
+
+const (
+	maxResumes     = 5 // of one answer's stream
+	minResumePause = 50 * time.Millisecond
+	maxCourtesies  = 16 // answers to a server's own requests, in one session
+	deleteTime     = 2 * time.Second
+)
+
+// A wire is the RoundTripper under one of mcp-go's transports. It shows them a
+// server that keeps to the letter of the protocol: whatever the real one did,
+// they get either one well-framed result or an error that says what happened.
+// Every request is sent from the goroutine that called Read.
+type wire struct {
+	*sender
+	// ctx stands in for the context of mcp-go's requests, which for the
+	// closing DELETE has neither the caller's values nor its deadline.
+	ctx    context.Context //nolint:containedctx // RoundTrip has no other way to get it
+	target *url.URL
+	left   allowance
+
+	method     string // of the message being sent
+	id         int64  // of that message, or 0 for a notification
+	courtesies int
+	stream     *stream // in the HTTP+SSE era only
+}
+
+func (w *wire) RoundTrip(req *http.Request) (*http.Response, error) {
+	var body []byte
+	if req.Body != nil {
+		defer req.Body.Close()
+		var err error
+		if body, err = io.ReadAll(req.Body); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case req.Method == http.MethodDelete:
+		w.tell(http.MethodDelete, req.Header, nil)
+		return accepted(), nil
+	case req.Method == http.MethodGet:
+		return w.openStream(req.Header)
+	}
+
+	r, err := w.send(w.ctx, http.MethodPost, w.target, req.Header, body)
+	switch {
+	case err != nil:
+		return nil, err
+	case !r.ok():
+		defer r.finish()
+		return nil, r.refusal(w.method)
+	case w.id == 0:
+		r.finish()
+		return accepted(), nil
+	case w.stream != nil:
+		if err := w.relayAnswer(r, req.Header); err != nil {
+			return nil, err
+		}
+		return accepted(), nil
+	}
+
+	header := req.Header
+	answerHeader := http.Header{"Content-Type": {"application/json"}}
+	if session := r.Header.Get(mcp.HeaderSessionID); session != "" && w.method == string(mcp.MethodInitialize) {
+		answerHeader.Set(mcp.HeaderSessionID, session)
+		header = header.Clone()
+		header.Set(mcp.HeaderSessionID, session)
+	}
+	result, err := w.awaitAnswer(r, header)
+	if err != nil {
+		return nil, err
+	}
+	return &http.Response{StatusCode: http.StatusOK, Header: answerHeader, ContentLength: -1, Body: io.NopCloser(w.envelope(result))}, nil
+}
+
+func accepted() *http.Response {
+	return &http.Response{StatusCode: http.StatusAccepted, Header: http.Header{}, Body: http.NoBody}
+}
+
+// envelope wraps a result as the answer to the message being sent.
+func (w *wire) envelope(result string) io.Reader {
+	opening := `{"jsonrpc":"2.0","id":` + strconv.FormatInt(w.id, 10) + `,"result":`
+	return io.MultiReader(strings.NewReader(opening), strings.NewReader(result), strings.NewReader("}"))
+}
+
+// tell sends a request whose outcome does not matter to us.
+func (w *wire) tell(method string, header http.Header, body []byte) {
+	ctx, cancel := context.WithTimeout(w.ctx, deleteTime)
+	defer cancel()
+	if r, err := w.send(ctx, method, w.target, header, body); err == nil {
+		r.finish()
+	}
+}
+
+// awaitAnswer reads the result from the reply to a POST. If that is a stream
+// which closes early, it resumes it, as servers have been able to ask since
+// 2025-11-25.
+func (w *wire) awaitAnswer(r *reply, header http.Header) (string, error) {
+	var at resumePoint
+	result, err := w.readAnswer(r, header, &at)
+	if !errors.Is(err, io.EOF) {
+		return result, err
+	}
+	unanswered := r.blame(protocolFailure("The server's response to %s (HTTP %d) ended without an answer to that request; the answer must carry the request's id.", w.method, r.StatusCode))
+	if isStateless(header.Get(mcp.HeaderProtocolVersion)) {
+		return "", unanswered
+	}
+	for i := 0; i < maxResumes && at.id != "" && httpguts.ValidHeaderFieldValue(at.id); i++ {
+		select {
+		case <-time.After(max(at.pause, minResumePause)):
+		case <-w.ctx.Done():
+			return "", w.ctx.Err()
+		}
+		resume := header.Clone()
+		resume.Set("Accept", "text/event-stream")
+		resume.Set("Last-Event-ID", at.id)
+		if r, err = w.send(w.ctx, http.MethodGet, w.target, resume, nil); err != nil {
+			return "", err
+		}
+		if !r.ok() {
+			f := r.refusal(w.method)
+			if r.finish(); f.final {
+				return "", f
+			}
+			break
+		}
+		if result, err = w.readAnswer(r, header, &at); !errors.Is(err, io.EOF) {
+			return result, err
+		}
+	}
+	return "", unanswered
+}
+
+// A resumePoint is how far a stream got, and how long to wait before going on.
+type resumePoint struct {
+	id    string
+	pause time.Duration
+}
+
+// readAnswer reads and closes r. It returns io.EOF if r holds no answer.
+func (w *wire) readAnswer(r *reply, header http.Header, at *resumePoint) (result string, err error) {
+	events := newEventReader(&meteredReader{body: r.Body, left: &w.left})
+	defer events.release()
+	defer r.finish()
+	defer func() {
+		if f, ok := errors.AsType[*failure](err); ok {
+			r.blame(f)
+		}
+	}()
+	if err := checkOpening(w.method, r, events); errors.Is(err, io.EOF) && at.id == "" {
+		return "", protocolFailure("The server answered %s with HTTP %d and an empty body; the JSON-RPC answer must be in the body.", w.method, r.StatusCode)
+	} else if err != nil {
+		return "", err
+	}
+	for {
+		e, err := events.next()
+		if events.lastID != "" {
+			*at = resumePoint{id: events.lastID, pause: max(at.pause, events.retry)}
+		}
+		if err != nil {
+			return "", readFailure(w.method, err)
+		}
+		if e.name == "endpoint" {
+			return "", protocolFailure("The server answered %s by opening an HTTP+SSE stream, which only a GET should do.", w.method)
+		}
+		if result, err := w.consider(e, header, true); result != "" || err != nil {
+			return result, err
+		}
+	}
+}
+
+// checkOpening fails if a body starts as neither JSON nor an event stream does.
+func checkOpening(what string, r *reply, events *eventReader) error {
+	if f := challenge(r.Response, nil); f != nil {
+		return f
+	}
+	c, err := events.first()
+	if err != nil {
+		return readFailure(what, err)
+	}
+	labelled := strings.HasPrefix(strings.ToLower(r.Header.Get("Content-Type")), "text/event-stream")
+	if c == '{' || c == '[' || c == ':' || labelled && c != '<' {
+		return nil
+	}
+	opening, _ := events.in.Peek(3) // a shorter body matches no field
+	switch string(opening) {
+	case "dat", "eve", "id:", "ret":
+		return nil
+	}
+	page := r.excerpt(events.in)
+	if f := challenge(r.Response, page); f != nil {
+		return f
+	}
+	if c == '<' {
+		return protocolFailure("The server answered %s with an HTML page, not MCP; check that the listed URL is the MCP endpoint itself.", what)
+	}
+	return protocolFailure("The server answered %s with something that is neither JSON-RPC nor an event stream%s.", what, aside(string(page)))
+}
+
+// readFailure puts an error from reading a body into words, where the server's
+// bytes are at fault and not the connection. It leaves io.EOF as it is.
+func readFailure(what string, err error) error {
+	_, corrupt := errors.AsType[flate.CorruptInputError](err)
+	_, described := errors.AsType[*failure](err)
+	switch {
+	case described || errors.Is(err, io.EOF):
+		return err
+	case errors.Is(err, errOverAllowance):
+		return tooLarge("The server's answer to %s is larger than %d MiB after decompression, which is our limit.", what, maxListBytes>>20)
+	case errors.Is(err, errCutShort):
+		return protocolFailure("The server's answer to %s ends in the middle of its JSON.", what)
+	case corrupt || errors.Is(err, gzip.ErrHeader) || errors.Is(err, gzip.ErrChecksum):
+		return protocolFailure("The server's answer to %s is not compressed as its Content-Encoding says.", what)
+	}
+	return fmt.Errorf("the answer to %s broke off: %w", what, err)
+}
+
+// consider returns the result if e answers the message being sent, an error if
+// it refuses it, and neither if it is about something else. own says that e
+// came in the response to that very message.
+func (w *wire) consider(e event, header http.Header, own bool) (result string, err error) {
+	if e.data[0] != '{' && e.data[0] != '[' {
+		return "", nil // a keep-alive
+	}
+	if !gjson.Valid(e.data) {
+		if !strings.Contains(e.data, `"result"`) && !strings.Contains(e.data, `"jsonrpc"`) {
+			return "", nil
+		}
+		return "", protocolFailure("The server's answer to %s is not valid JSON.", w.method)
+	}
+	doc := gjson.Parse(e.data)
+	if !doc.IsArray() {
+		return w.considerMessage(doc, header, own)
+	}
+	doc.ForEach(func(_, message gjson.Result) bool {
+		result, err = w.considerMessage(message, header, own)
+		return result == "" && err == nil
+	})
+	return result, err
+}
+
+func (w *wire) considerMessage(message gjson.Result, header http.Header, own bool) (string, error) {
+	m := members(message)
+	id := m["id"]
+	ours := id.Type == gjson.Number && id.Num == float64(w.id) || id.Type == gjson.String && id.Str == strconv.FormatInt(w.id, 10)
+	switch {
+	case present(m["error"]) && m["error"].Type != gjson.False && (ours || own || id.Raw == "null"):
+		return "", rpcFailure(w.method, m["error"])
+	case ours && m["result"].Exists():
+		return m["result"].Raw, nil
+	case present(m["method"]):
+		if present(id) {
+			w.oblige(m["method"].Str, id.Raw, header)
+		}
+	case ours:
+		return "", protocolFailure("The server's answer to %s has neither a result nor an error.", w.method)
+	}
+	return "", nil
+}
+
+// oblige answers a request of the server's, which may be waiting for that
+// before it answers ours. We offer nothing but a pong.
+func (w *wire) oblige(method, id string, header http.Header) {
+	if w.courtesies++; w.courtesies > maxCourtesies || len(id) > 256 || isStateless(header.Get(mcp.HeaderProtocolVersion)) {
+		return
+	}
+	outcome := `"error":{"code":-32601,"message":"Method not found"}`
+	if method == string(mcp.MethodPing) {
+		outcome = `"result":{}`
+	}
+	w.tell(http.MethodPost, header, []byte(`{"jsonrpc":"2.0","id":`+id+`,`+outcome+`}`))
+}
