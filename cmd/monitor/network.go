@@ -23,8 +23,8 @@ type networkFlags struct {
 // maxContact keeps the User-Agent short enough for any server.
 const maxContact = 200
 
-// productToken is RFC 9309's, or the name of the catch-all group.
-var productToken = regexp.MustCompile(`^(?:[A-Za-z_-]{1,64}|\*)$`)
+// productToken matches a name as robots.txt files write it, or the catch-all group's.
+var productToken = regexp.MustCompile(`^(?:[A-Za-z0-9._-]{1,64}|\*)$`)
 
 // Validate is called by kong once the flags are parsed.
 func (f *networkFlags) Validate() error {
@@ -35,7 +35,7 @@ func (f *networkFlags) Validate() error {
 // egress checks the flags and returns the way out that they describe.
 func (f *networkFlags) egress() (*egress.Egress, error) {
 	if !productToken.MatchString(f.Agent) {
-		return nil, fmt.Errorf(`--agent %q is not a robots.txt token: use up to 64 letters, "-" and "_" (such as histor), or "*"`, f.Agent)
+		return nil, fmt.Errorf(`--agent %q is not a robots.txt token: use up to 64 letters, digits, ".", "-" and "_" (such as histor), or "*"`, f.Agent)
 	}
 	if f.Timeout <= 0 {
 		return nil, fmt.Errorf("--timeout %v leaves no time; give one such as 30s", f.Timeout)
