@@ -91,7 +91,7 @@ func (c *cluster) ensure(ctx context.Context, mayCreate bool) (string, error) {
 func (c *cluster) ping(ctx context.Context) (bool, error) {
 	// Asking a server that is still starting would fill its log with refusals.
 	if state, err := os.ReadFile(c.path(pidName)); err != nil || !strings.Contains(string(state), "\nready") {
-		return false, nil //nolint:nilerr // no file means not ready yet
+		return false, nil
 	}
 	conn, err := pgconn.Connect(ctx, databaseURL(c.socketDir(), "postgres"))
 	if err == nil {
