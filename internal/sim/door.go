@@ -1,0 +1,86 @@
+package sim
+
+import (
+	"bufio"
+	"context"
+	"crypto/tls"
+	"net"
+	"strings"
+	"time"
+)
+
+// door is the one listener behind every host. A connection opens with a line
+// that names the host and port dialled; its next byte tells TLS from plain HTTP.
+type door struct {
+	net.Listener
+	world *World
+	conns chan net.Conn
+}
+
+func (w *World) newDoor(l net.Listener) *door {
+	d := &door{Listener: l, world: w, conns: make(chan net.Conn)}
+	go func() {
+		for w.ctx.Err() == nil {
+			conn, err := l.Accept()
+			if err != nil {
+				pause(w.ctx, acceptPause) // out of descriptors, or closed
+				continue
+			}
+			go d.admit(conn, bufio.NewReaderSize(conn, 512), "")
+		}
+	}()
+	return d
+}
+
+const (
+	acceptPause  = 10 * time.Millisecond
+	tlsHandshake = 0x16
+)
+
+// admit hands a connection to the HTTP server. With no target, it reads one first.
+func (d *door) admit(conn net.Conn, reader *bufio.Reader, target string) {
+	closeRaw := conn.Close
+	defer context.AfterFunc(d.world.ctx, func() { _ = closeRaw() })()
+	if target == "" {
+		line, _ := reader.ReadString('\n') // Peek reports a failure again
+		target = strings.TrimSpace(line)
+	}
+	first, err := reader.Peek(1)
+	if err != nil {
+		_ = conn.Close()
+		return
+	}
+	conn = &peekedConn{conn, reader}
+	if first[0] == tlsHandshake {
+		conn = tls.Server(conn, &tls.Config{
+			MinVersion:             tls.VersionTLS12,
+			SessionTicketsDisabled: true,
+			CurvePreferences:       []tls.CurveID{tls.X25519, tls.CurveP256},
+			GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
+				return d.world.certificateFor(target, hello.ServerName)
+			},
+		})
+	}
+	select {
+	case d.conns <- conn:
+	case <-d.world.ctx.Done():
+		_ = closeRaw()
+	}
+}
+
+func (d *door) Accept() (net.Conn, error) {
+	select {
+	case conn := <-d.conns:
+		return conn, nil
+	case <-d.world.ctx.Done():
+		return nil, net.ErrClosed
+	}
+}
+
+// peekedConn gives back what was read ahead.
+type peekedConn struct {
+	net.Conn
+	reader *bufio.Reader
+}
+
+func (c *peekedConn) Read(p []byte) (int, error) { return c.reader.Read(p) }

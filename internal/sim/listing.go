@@ -1,0 +1,128 @@
+package sim
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// Listing is one version of a server in the registry.
+type Listing struct {
+	Name        string   `json:"name"`
+	Title       string   `json:"title,omitempty"`
+	Description string   `json:"description"`
+	Version     string   `json:"version"` // 1.0.0 by default
+	Remotes     []Remote `json:"remotes,omitempty"`
+	// Status is "active" by default, "deprecated" or "deleted".
+	Status string `json:"-"`
+}
+
+// Remote is an endpoint of a Listing.
+type Remote struct {
+	Type      string              `json:"type"` // streamable-http by default
+	URL       string              `json:"url"`
+	Variables map[string]Variable `json:"variables,omitempty"`
+}
+
+// Variable describes a {variable} in a remote's URL.
+type Variable struct {
+	Description string `json:"description,omitempty"`
+	Default     string `json:"default,omitempty"`
+}
+
+// Remotes makes a Streamable HTTP remote of each URL.
+func Remotes(urls ...string) []Remote {
+	remotes := make([]Remote, len(urls))
+	for i, url := range urls {
+		remotes[i].URL = url
+	}
+	return remotes
+}
+
+// official is the registry's own bookkeeping of a version.
+type official struct {
+	Status      string    `json:"status"`
+	PublishedAt time.Time `json:"publishedAt"`
+	UpdatedAt   time.Time `json:"updatedAt"`
+	IsLatest    bool      `json:"isLatest"`
+}
+
+const officialKey = "io.modelcontextprotocol.registry/official"
+
+// record is a version as the registry holds it.
+type record struct {
+	official
+	name, version string
+	server        json.RawMessage
+}
+
+func (l Listing) record(now time.Time) record {
+	l.Version = cmp.Or(l.Version, "1.0.0")
+	remotes := make([]Remote, len(l.Remotes))
+	for i, remote := range l.Remotes {
+		remote.Type = cmp.Or(remote.Type, "streamable-http")
+		remotes[i] = remote
+	}
+	l.Remotes = remotes
+	server, _ := json.Marshal(l) //nolint:errchkjson // strings always encode
+	return record{official{cmp.Or(l.Status, "active"), now, now, true}, l.Name, l.Version, server}
+}
+
+func (r record) appendTo(out []byte) []byte {
+	return fmt.Appendf(out, `{"server":%s,"_meta":{%q:{"status":%s,"publishedAt":%q,"updatedAt":%q,"isLatest":%t}}}`,
+		r.server, officialKey, quote(r.Status), r.PublishedAt.Format(time.RFC3339Nano), r.UpdatedAt.Format(time.RFC3339Nano), r.IsLatest)
+}
+
+// savedRecords reads a saved page or an array of entries, wrapped or flat.
+func savedRecords(saved []byte) ([]record, error) {
+	var page struct {
+		Servers []json.RawMessage `json:"servers"`
+	}
+	var err error
+	if bytes.HasPrefix(bytes.TrimSpace(saved), []byte("[")) {
+		err = json.Unmarshal(saved, &page.Servers)
+	} else {
+		err = json.Unmarshal(saved, &page)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if page.Servers == nil {
+		return nil, errors.New(`it has no "servers"`)
+	}
+	records := make([]record, len(page.Servers))
+	for i, raw := range page.Servers {
+		if records[i], err = savedRecord(raw); err != nil {
+			return nil, fmt.Errorf("entry %d: %w", i+1, err)
+		}
+	}
+	return records, nil
+}
+
+func savedRecord(raw json.RawMessage) (record, error) {
+	var entry struct {
+		Server json.RawMessage `json:"server"`
+		Meta   struct {
+			Official official `json:"io.modelcontextprotocol.registry/official"`
+		} `json:"_meta"`
+	}
+	entry.Meta.Official.IsLatest = true
+	if err := json.Unmarshal(raw, &entry); err != nil {
+		return record{}, err
+	}
+	if entry.Server == nil {
+		entry.Server = raw
+	}
+	var server struct {
+		Name    string `json:"name"`
+		Version string `json:"version"`
+		Status  string `json:"status"`
+	}
+	err := json.Unmarshal(entry.Server, &server)
+	book := entry.Meta.Official
+	book.Status = cmp.Or(book.Status, server.Status, "active")
+	return record{book, server.Name, server.Version, entry.Server}, err
+}

@@ -1,0 +1,329 @@
+// Package sim is a simulated internet on loopback: a registry, and hosts with
+// robots.txt files, server cards and MCP servers. It answers for any http or
+// https URL and never dials out.
+//
+// A program reaches it through [World.Client], through [World.Resolve] and
+// [World.Dial], or through the proxy at [World.ProxyURL]. Every method is safe
+// to call at any time from any goroutine. A URL that cannot be parsed is a
+// mistake in the caller, and panics; [Servable] tells beforehand.
+//
+// The package shares no code with the clients that it tests.
+package sim
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+)
+
+// World is one simulated internet. A URL that nothing was set for answers 404.
+type World struct {
+	// Registry is empty at first. Its URL is a plain one on loopback.
+	Registry *Registry
+
+	authority *authority
+	door      *door
+	proxyAddr string
+	client    *http.Client
+	ctx       context.Context //nolint:containedctx // ends with the world
+	cancel    context.CancelFunc
+	log       requestLog
+	sessions  sessions
+
+	mu         sync.RWMutex
+	servers    []*http.Server
+	registries map[string]*Registry // by address
+	clock      func() time.Time
+	origins    map[string]Origin
+	routes     map[string]route
+	fallback   http.Handler
+	lookups    map[string][]Lookup
+	addrOf     map[string]netip.Addr
+	hostOf     map[netip.Addr]string
+}
+
+// route is what answers at a URL.
+type route struct {
+	handler  http.Handler
+	endpoint string // the URL that its requests count under
+}
+
+// New starts an empty world. The caller must Close it.
+func New() (*World, error) {
+	authority, err := newAuthority()
+	if err != nil {
+		return nil, fmt.Errorf("make the simulated certificate authority: %w", err)
+	}
+	w := &World{
+		authority:  authority,
+		registries: map[string]*Registry{},
+		clock:      time.Now,
+		origins:    map[string]Origin{},
+		routes:     map[string]route{},
+		fallback:   http.NotFoundHandler(),
+		lookups:    map[string][]Lookup{},
+		addrOf:     map[string]netip.Addr{},
+		hostOf:     map[netip.Addr]string{},
+	}
+	w.ctx, w.cancel = context.WithCancel(context.Background())
+	w.client = w.newClient()
+	if err := w.start(); err != nil {
+		w.Close()
+		return nil, fmt.Errorf("start the simulated world: %w", err)
+	}
+	return w, nil
+}
+
+// TB is the part of testing.TB that Start uses.
+type TB interface {
+	Helper()
+	Cleanup(func())
+	Fatalf(format string, args ...any)
+}
+
+// Start is New for a test: the world closes when the test ends.
+func Start(t TB) *World {
+	t.Helper()
+	w, err := New()
+	if err != nil {
+		t.Fatalf("%v", err)
+	}
+	t.Cleanup(w.Close)
+	return w
+}
+
+func (w *World) start() error {
+	hosts, err := w.listen()
+	if err != nil {
+		return err
+	}
+	w.door = w.newDoor(hosts)
+	w.run(w.door, http.HandlerFunc(w.serveHosts))
+	proxy, err := w.listen()
+	if err != nil {
+		return err
+	}
+	w.proxyAddr = proxy.Addr().String()
+	w.run(proxy, http.HandlerFunc(w.serveProxy))
+	w.Registry, err = w.AddRegistry()
+	return err
+}
+
+func (w *World) listen() (net.Listener, error) {
+	return new(net.ListenConfig).Listen(w.ctx, "tcp", "127.0.0.1:0")
+}
+
+func (w *World) run(l net.Listener, h http.Handler) {
+	server := &http.Server{
+		Handler:           h,
+		ReadHeaderTimeout: time.Minute,
+		ErrorLog:          log.New(io.Discard, "", 0), // failed handshakes are often the point
+		BaseContext:       func(net.Listener) context.Context { return w.ctx },
+	}
+	w.mu.Lock()
+	w.servers = append(w.servers, server)
+	w.mu.Unlock()
+	context.AfterFunc(w.ctx, func() { _ = l.Close() })
+	go func() { _ = server.Serve(l) }()
+}
+
+// Close ends every request and connection, hanging ones included.
+func (w *World) Close() {
+	w.cancel()
+	w.client.CloseIdleConnections()
+	w.mu.Lock()
+	servers := w.servers
+	w.servers = nil
+	w.mu.Unlock()
+	for _, server := range servers {
+		_ = server.Close()
+	}
+}
+
+// SetClock sets the time of registry updates, of the request log and of
+// timestamps in answers. Certificates and delays keep to real time.
+func (w *World) SetClock(now func() time.Time) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.clock = now
+}
+
+// Now reads the world's clock.
+func (w *World) Now() time.Time {
+	w.mu.RLock()
+	clock := w.clock
+	w.mu.RUnlock()
+	return clock().UTC()
+}
+
+// Origin is how one scheme, host and port behaves. The zero value is healthy.
+type Origin struct {
+	// Dead refuses connections, and drops those already open.
+	Dead bool
+	// HangOnDial lets a connection attempt wait until its caller gives up.
+	HangOnDial bool
+	// Hang accepts requests and never answers them.
+	Hang bool
+	// Certificate is the one that new connections are shown.
+	Certificate Certificate
+	// Latency delays every answer.
+	Latency time.Duration
+}
+
+// SetOrigin sets the behaviour of the origin of any URL on it.
+func (w *World) SetOrigin(rawURL string, o Origin) {
+	key := originOf(mustParse(rawURL))
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.origins[key] = o
+}
+
+// Handle lets h answer at a URL; nil removes what was there. A URL with no
+// query answers for every query that has no handler of its own. The handler
+// sees the whole URL in Request.URL.
+func (w *World) Handle(rawURL string, h http.Handler) {
+	u := mustParse(rawURL)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.setRoute(u, h)
+}
+
+// HandleFunc is Handle for a function.
+func (w *World) HandleFunc(rawURL string, f http.HandlerFunc) { w.Handle(rawURL, f) }
+
+// HandleRest lets h answer at every URL that nothing was set for.
+func (w *World) HandleRest(h http.Handler) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.fallback = h
+}
+
+func (w *World) setRoute(u *url.URL, h http.Handler) {
+	key := keyOf(u)
+	if old, ok := w.routes[key].handler.(*mcpServer); ok {
+		for _, alias := range old.aliases {
+			delete(w.routes, alias)
+		}
+	}
+	if h == nil {
+		delete(w.routes, key)
+		return
+	}
+	w.routes[key] = route{h, key}
+}
+
+// find returns what answers a request, and how its origin behaves.
+func (w *World) find(r *http.Request) (route, Origin) {
+	stream := w.sessions.streamFor(r)
+	w.mu.RLock()
+	defer w.mu.RUnlock()
+	origin := w.origins[originOf(r.URL)]
+	if stream != nil {
+		return route{stream, stream.server.key}, origin
+	}
+	if found, ok := w.routes[keyOf(r.URL)]; ok {
+		return found, origin
+	}
+	if found, ok := w.routes[pathKeyOf(r.URL)]; ok {
+		return found, origin
+	}
+	return route{handler: w.fallback}, origin
+}
+
+func (w *World) serveHosts(rw http.ResponseWriter, r *http.Request) {
+	r.URL.Scheme, r.URL.Host = "http", r.Host
+	if r.TLS != nil {
+		r.URL.Scheme = "https"
+	}
+	w.serveURL(rw, r)
+}
+
+// serveURL answers a request whose URL is absolute.
+func (w *World) serveURL(rw http.ResponseWriter, r *http.Request) {
+	found, origin := w.find(r)
+	if origin.Dead || origin.HangOnDial {
+		panic(http.ErrAbortHandler)
+	}
+	if registry, ok := found.handler.(*Registry); ok {
+		registry.ServeHTTP(rw, r)
+		return
+	}
+	r = withCall(r, w)
+	watched := w.log.begin(rw, r, w.Now(), found.endpoint)
+	defer watched.end()
+	if origin.Hang {
+		hang(r)
+	}
+	if !pause(r.Context(), origin.Latency) {
+		panic(http.ErrAbortHandler)
+	}
+	found.handler.ServeHTTP(watched, r)
+	watched.note(http.StatusOK) // what a handler that wrote nothing has answered
+}
+
+// hang waits for the client to leave, and answers nothing.
+func hang(r *http.Request) {
+	<-r.Context().Done()
+	panic(http.ErrAbortHandler)
+}
+
+// pause reports whether d passed before ctx ended.
+func pause(ctx context.Context, d time.Duration) bool {
+	if d <= 0 {
+		return true
+	}
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// Servable reports whether rawURL is an http or https URL, as the world's methods require.
+func Servable(rawURL string) bool {
+	u, err := url.Parse(rawURL)
+	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != ""
+}
+
+func mustParse(rawURL string) *url.URL {
+	if !Servable(rawURL) {
+		panic(fmt.Sprintf("sim: %q is not an http or https URL", rawURL))
+	}
+	u, _ := url.Parse(rawURL)
+	return u
+}
+
+// originOf spells an origin in one way, always with its port.
+func originOf(u *url.URL) string {
+	port := u.Port()
+	switch {
+	case port != "":
+	case u.Scheme == "https":
+		port = "443"
+	default:
+		port = "80"
+	}
+	return u.Scheme + "://" + net.JoinHostPort(hostName(u.Hostname()), port)
+}
+
+func pathKeyOf(u *url.URL) string {
+	return originOf(u) + "/" + strings.TrimPrefix(u.EscapedPath(), "/")
+}
+
+func keyOf(u *url.URL) string {
+	if u.RawQuery == "" {
+		return pathKeyOf(u)
+	}
+	return pathKeyOf(u) + "?" + u.RawQuery
+}
