@@ -1,6 +1,7 @@
 package robots
 
 import (
+	"bufio"
 	"compress/gzip"
 	"compress/zlib"
 	"context"
@@ -106,13 +107,19 @@ func get(ctx context.Context, client *http.Client, u *url.URL) (*Response, error
 // readBody undoes any compression that the transport left: compressed bytes
 // would parse as a file with no rules.
 func readBody(resp *http.Response) ([]byte, error) {
-	var body io.Reader = resp.Body
+	buffered := bufio.NewReaderSize(io.LimitReader(resp.Body, MaxSize+1), 16)
+	if _, err := buffered.Peek(1); errors.Is(err, io.EOF) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	var body io.Reader = buffered
 	codings := strings.Split(strings.ToLower(strings.Join(resp.Header.Values("Content-Encoding"), ",")), ",")
 	for i := len(codings) - 1; i >= 0; i-- {
 		var err error
 		switch coding := trim(codings[i]); {
 		case i > 1 || coding == "zstd" || coding == "compress":
-			err = fmt.Errorf("Content-Encoding %q was not asked for", strings.Join(codings, ","))
+			err = fmt.Errorf("the body is compressed as %q, which was not asked for", strings.Join(codings, ","))
 		case coding == "gzip" || coding == "x-gzip":
 			body, err = gzip.NewReader(body)
 		case coding == "deflate":

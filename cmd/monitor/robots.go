@@ -1,0 +1,206 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/plain"
+	"github.com/mcpmonitor/mcp-monitor/internal/survey"
+	"github.com/mcpmonitor/mcp-monitor/internal/textfile"
+	"github.com/mcpmonitor/mcp-monitor/robots"
+)
+
+func init() {
+	register[robotsCommand]("Publishers", "robots", "Say whether robots.txt allows each URL and by which line, or mend the file.")
+}
+
+// maxRobotsFile is what --file may hold. Only robots.MaxSize of it is parsed.
+const maxRobotsFile = 64 << 20
+
+type robotsCommand struct {
+	URLs       []string       `arg:"" name:"url" help:"The URLs to decide; with --file, paths will do."`
+	File       string         `placeholder:"F" help:"Use this file (- for standard input), and no network."`
+	JSON       bool           `help:"Print JSON, an object a line."`
+	Fix        bool           `help:"Print the whole file, mended to allow the URLs."`
+	Variant    robots.Variant `enum:",narrowest,own-group,compatible,opt-out" default:"" placeholder:"KIND" help:"How to mend it: narrowest (the default), own-group (for --agent alone), compatible (with first-match parsers) or opt-out. Implies --fix."`
+	MessageURL []string       `name:"message-url" sep:"none" placeholder:"URL" help:"Also decide an event stream's message URL, which --fix allows with any query."`
+	networkFlags
+}
+
+// robotsCopy is a robots.txt as the command got it.
+type robotsCopy struct {
+	file *robots.File
+	// absent says why there is no file; unknown, why its rules are not known.
+	absent, unknown string
+}
+
+func (c *robotsCommand) Run(ctx context.Context, con console) error {
+	targets, err := c.targets()
+	if err != nil {
+		return err
+	}
+	fixing := c.Fix || c.Variant != ""
+	for _, t := range targets {
+		if first := c.place(targets[0].URL); fixing && c.place(t.URL) != first {
+			return fmt.Errorf("--fix mends one robots.txt, but %s and %s each have their own; run it for each", first, c.place(t.URL))
+		}
+	}
+	copies := map[string]robotsCopy{}
+	var answer error
+	for _, t := range targets {
+		place := c.place(t.URL)
+		got, ok := copies[place]
+		if !ok {
+			if got, err = c.load(ctx, con, place); err != nil {
+				return err
+			}
+			copies[place] = got
+			c.warn(con, place, got)
+		}
+		v := got.file.Decide(c.Agent, t.URL)
+		if v.Allowed = v.Allowed && got.unknown == ""; !v.Allowed {
+			answer = errNegative
+		}
+		if !fixing {
+			if err := c.printVerdict(con, v, got); err != nil {
+				return err
+			}
+		}
+	}
+	if fixing {
+		if err := c.printFix(con, copies[c.place(targets[0].URL)], targets); err != nil {
+			return err
+		}
+	}
+	return answer
+}
+
+func (c *robotsCommand) targets() ([]robots.Target, error) {
+	var targets []robots.Target
+	for i, text := range slices.Concat(c.URLs, c.MessageURL) {
+		u, err := survey.ParseURL(text)
+		if path := strings.TrimSpace(text); strings.HasPrefix(path, "/") {
+			if c.File == "" {
+				return nil, fmt.Errorf("%.80q names no site; write the whole URL, or give the robots.txt with --file", path)
+			}
+			path, _, _ = strings.Cut(path, "#")
+			u, err = url.ParseRequestURI(path)
+		}
+		if err != nil {
+			return nil, err
+		}
+		targets = append(targets, robots.Target{URL: u, AnyQuery: i >= len(c.URLs)})
+	}
+	return targets, nil
+}
+
+// place returns where u's robots.txt comes from: the file given, or u's origin.
+func (c *robotsCommand) place(u *url.URL) string {
+	if c.File != "" {
+		return textfile.Name(c.File)
+	}
+	return survey.Origin(u)
+}
+
+func (c *robotsCommand) load(ctx context.Context, con console, place string) (robotsCopy, error) {
+	if c.File != "" {
+		text, err := textfile.Read(c.File, con.in, maxRobotsFile)
+		return robotsCopy{file: robots.Parse(text)}, err
+	}
+	out, err := c.egress()
+	if err != nil {
+		return robotsCopy{}, err
+	}
+	answer, err := survey.Live(out, c.Timeout)(ctx, place)
+	switch r := answer.Response; {
+	case err != nil:
+		return robotsCopy{}, err
+	case answer.Private:
+		return robotsCopy{}, fmt.Errorf("%s/robots.txt: %s; --allow-private reads it all the same", place, answer.Failure)
+	case r == nil:
+		return robotsCopy{unknown: answer.Failure}, nil
+	case r.Unreachable():
+		return robotsCopy{unknown: fmt.Sprintf("it answered %d", r.Status)}, nil
+	case r.Status >= 400:
+		return robotsCopy{absent: fmt.Sprintf("it answered %d", r.Status)}, nil
+	case r.Status >= 300:
+		return robotsCopy{absent: "it redirects more than five times"}, nil
+	default:
+		return robotsCopy{file: r.File()}, nil
+	}
+}
+
+func (c *robotsCommand) warn(con console, place string, got robotsCopy) {
+	if c.File == "" {
+		place += "/robots.txt"
+	}
+	if got.unknown != "" {
+		fmt.Fprintln(con.err, plain.Line(fmt.Sprintf("warning: %s is unreachable (%s), so nothing is allowed until it is back", place, got.unknown)))
+	}
+	for _, w := range got.file.Lint(c.Agent) {
+		fmt.Fprintln(con.err, plain.Line(fmt.Sprintf("warning: %s: %s", place, w)))
+	}
+}
+
+func (c *robotsCommand) printVerdict(con console, v robots.Verdict, got robotsCopy) error {
+	if c.JSON {
+		return json.NewEncoder(con.out).Encode(v)
+	}
+	word, why := "allowed", fmt.Sprintf("%s (line %d, group %s)", v.Rule, v.Line, v.Group)
+	if !v.Allowed {
+		word = "disallowed"
+	}
+	switch {
+	case got.unknown != "":
+		why = "robots.txt is unreachable: " + got.unknown
+	case got.absent != "":
+		why = "there is no robots.txt: " + got.absent
+	case v.Group == "":
+		why = "no group applies to " + c.Agent
+	case v.Rule == "":
+		why = fmt.Sprintf("no rule matches (group %s)", v.Group)
+	}
+	_, err := fmt.Fprintln(con.out, plain.Line(fmt.Sprintf("%-10s  %s  %s", word, v.URL, why)))
+	return err
+}
+
+func (c *robotsCommand) printFix(con console, got robotsCopy, targets []robots.Target) error {
+	if got.unknown != "" {
+		return errors.New("there is no robots.txt to mend; make it answer, or give it with --file")
+	}
+	fix, err := got.file.Fix(c.Agent, c.Variant, targets...)
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		return json.NewEncoder(con.out).Encode(struct {
+			File         string        `json:"file"`
+			Added        []robots.Line `json:"added"`
+			Exact        bool          `json:"exact"`
+			Consequences string        `json:"consequences"`
+		}{string(fix.Text), append([]robots.Line{}, fix.Added...), fix.Exact, fix.Consequences})
+	}
+	text := fix.Text
+	if showsOnTerminal(con.out) {
+		// A file or a pipe gets every byte; a terminal must not obey any.
+		text = nil
+		for _, line := range robots.Parse(fix.Text).Lines() {
+			text = fmt.Appendln(text, plain.Line(line))
+		}
+	}
+	if _, err := con.out.Write(text); err != nil {
+		return err
+	}
+	for _, line := range fix.Added {
+		if line.Text != "" {
+			fmt.Fprintf(con.err, "added line %d: %s\n", line.Number, plain.Line(line.Text))
+		}
+	}
+	fmt.Fprintln(con.err, plain.Line(fix.Consequences))
+	return nil
+}

@@ -1,0 +1,119 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"text/tabwriter"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/survey"
+	"github.com/mcpmonitor/mcp-monitor/internal/textfile"
+)
+
+func init() {
+	register[surveyCommand]("Researchers", "survey", "Set RFC 9309 beside a first-match parser, over a list of endpoint URLs.")
+}
+
+const maxPanel = 64 << 20
+
+type surveyCommand struct {
+	Panel  string `arg:"" help:"A file of endpoint URLs, one a line or CSV with a URL column; - for standard input."`
+	JSON   bool   `help:"Print a JSON row for each endpoint, and the table on standard error."`
+	Save   string `xor:"folder" placeholder:"DIR" help:"Keep the responses in this new folder."`
+	From   string `xor:"folder" placeholder:"DIR" help:"Judge the responses kept in this folder, with no network."`
+	Column string `placeholder:"HEADING" help:"The CSV column that holds the endpoints, if several hold URLs."`
+	networkFlags
+}
+
+func (c *surveyCommand) Run(ctx context.Context, con console) error {
+	text, err := textfile.Read(c.Panel, con.in, maxPanel)
+	if err != nil {
+		return err
+	}
+	panel, err := survey.ReadPanel(string(text), c.Column)
+	if err != nil {
+		return fmt.Errorf("%s: %w", textfile.Name(c.Panel), err)
+	}
+	if panel.Repeats+panel.Blanks > 0 {
+		fmt.Fprintf(con.err, "note: left out of the panel: repeated URLs %d, rows with no URL %d\n", panel.Repeats, panel.Blanks)
+	}
+	source, err := c.source()
+	if err != nil {
+		return err
+	}
+	start := time.Now()
+	result, err := survey.Run(ctx, panel.URLs, c.Agent, source, surveyProgress(con.err))
+	if err != nil {
+		return err
+	}
+	if result.Private > 0 {
+		fmt.Fprintf(con.err, "warning: hosts with no public address were not asked, and count as unreachable (%d); --allow-private asks them\n", result.Private)
+	}
+	run := fmt.Sprintf("as %s, in %v, with a %v time-out", c.Agent, time.Since(start).Round(time.Second/10), c.Timeout)
+	if c.From != "" {
+		run = fmt.Sprintf("as %s, from saved responses", c.Agent)
+	}
+	table := append(result.Figures.Table(), survey.Finding{Name: "The survey's run", Figure: run})
+	if !c.JSON {
+		return printFindings(con.out, table)
+	}
+	out := bufio.NewWriter(con.out)
+	for _, row := range result.Rows {
+		if err := json.NewEncoder(out).Encode(row); err != nil {
+			return err
+		}
+	}
+	if err := out.Flush(); err != nil {
+		return err
+	}
+	return printFindings(con.err, table)
+}
+
+func (c *surveyCommand) source() (survey.Source, error) {
+	if c.From != "" {
+		return survey.Saved(c.From)
+	}
+	out, err := c.egress()
+	if err != nil {
+		return nil, err
+	}
+	if c.Save != "" {
+		return survey.Saving(survey.Live(out, c.Timeout), c.Save)
+	}
+	return survey.Live(out, c.Timeout), nil
+}
+
+func printFindings(w io.Writer, table []survey.Finding) error {
+	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	for _, finding := range table {
+		fmt.Fprintf(columns, "%s\t%s\n", finding.Name, finding.Figure)
+	}
+	return columns.Flush()
+}
+
+// surveyProgress draws a bar, if w is a terminal.
+func surveyProgress(w io.Writer) func(done, hosts int) {
+	if !showsOnTerminal(w) {
+		return func(int, int) {}
+	}
+	var bar *progressbar.ProgressBar
+	return func(done, hosts int) {
+		if bar == nil {
+			bar = progressbar.NewOptions(hosts, progressbar.OptionSetWriter(w), progressbar.OptionSetDescription("robots.txt"),
+				progressbar.OptionShowCount(), progressbar.OptionClearOnFinish(), progressbar.OptionThrottle(time.Second/10))
+		}
+		_ = bar.Set(done)
+	}
+}
+
+func showsOnTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
