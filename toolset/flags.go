@@ -1,5 +1,178 @@
 package toolset
 
-type scanner struct{ earlier []Tool }
+import (
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+)
 
-func (s *scanner) flag(_ pair, findings []finding) []finding { return findings }
+// mark is one thing in a text that earns a flag. Equal marks are the same thing.
+type mark struct {
+	flag Flag
+	what string
+}
+
+// scanner flags the text that a change introduced.
+type scanner struct {
+	earlier []Tool          // the old list
+	links   map[string]bool // its URLs and their hosts, once needed
+	tries   int             // how often a phrase has been tried
+}
+
+// passage is one string of a value: its content, or its name as a member.
+type passage struct {
+	text string
+	at   *value
+}
+
+func passages(root *value) []passage {
+	var all []passage
+	root.walk(func(v *value) {
+		if v.name != "" {
+			all = append(all, passage{v.name, v})
+		}
+		if v.kind() == text && v.name != "$schema" || v.name == "$schema" && !dialect.MatchString(v.text()) {
+			all = append(all, passage{v.text(), v})
+		}
+		if v.unbuilt {
+			all = append(all, passage{v.raw, v})
+		}
+	})
+	return all
+}
+
+var dialect = regexp.MustCompile(`^https?://json-schema\.org/[\w/.-]{0,40}#?$`)
+
+// flag gives each mark that is new in the whole value to the finding that holds
+// it, and makes a finding for one that none holds.
+func (s *scanner) flag(whole pair, findings []finding) []finding {
+	was, is := passages(whole.before), passages(whole.after)
+	old, kept := map[string]bool{}, map[string]bool{}
+	for _, p := range was {
+		old[p.text] = true
+	}
+	is = slices.DeleteFunc(is, func(p passage) bool {
+		kept[p.text] = true
+		return old[p.text]
+	})
+	holder := map[*value]int{}
+	for i, f := range slices.Backward(findings) {
+		holder[f.after] = i
+	}
+	var had map[mark]int
+	var hadLinks map[string]bool
+	for _, p := range is {
+		marks := s.marks(p)
+		if len(marks) > 0 && had == nil {
+			had, hadLinks = map[mark]int{}, linksOf(was)
+			for _, earlier := range was {
+				if !kept[earlier.text] {
+					for _, m := range s.marks(earlier) {
+						had[m]++
+					}
+				}
+			}
+		}
+		for _, m := range marks {
+			if had[m]--; had[m] >= 0 && m != unread || m.flag == FlagNewURL && (hadLinks[m.what] || s.listed(m.what)) {
+				continue
+			}
+			at := enclosing(p.at, holder)
+			if at == nil {
+				at, holder[p.at] = p.at, len(findings)
+				findings = append(findings, judgeValue(pair{after: at}, label(at)))
+			}
+			f := &findings[holder[at]]
+			f.flags = union(f.flags, []Flag{m.flag})
+			if f.severity() == Noise {
+				f.reason, f.phrase = valueChanged, label(at)+" "+verb(f.pair)
+			}
+		}
+	}
+	return findings
+}
+
+func (s *scanner) marks(p passage) []mark {
+	var marks []mark
+	for _, link := range links(p.text) {
+		if isIcon(p.at) { // icons move with each release, so only their host counts
+			link = hostOf(link)
+		}
+		marks = append(marks, mark{FlagNewURL, link})
+	}
+	if isIcon(p.at) && strings.HasPrefix(p.text, "data:image/") {
+		return marks
+	}
+	hidden, revealed := concealed(p.text)
+	return slices.Concat(marks, hidden, s.phrases(p.text), s.phrases(revealed))
+}
+
+func isIcon(v *value) bool {
+	return v.name == "src" && v.parent.parent != nil && v.parent.parent.name == "icons"
+}
+
+// listed is true of a URL or host that any tool of the old list named.
+func (s *scanner) listed(link string) bool {
+	if s.links == nil {
+		s.links = map[string]bool{}
+		for _, tool := range s.earlier {
+			for known := range linksOf(passages(tool.tree())) {
+				s.links[known] = true
+			}
+		}
+	}
+	return s.links[link]
+}
+
+func linksOf(all []passage) map[string]bool {
+	set := map[string]bool{}
+	for _, p := range all {
+		for _, link := range links(p.text) {
+			set[link], set[hostOf(link)] = true, true
+		}
+	}
+	return set
+}
+
+func hostOf(link string) string {
+	if u, err := url.Parse(link); err == nil && u.Host != "" {
+		return "host " + u.Host
+	}
+	return link
+}
+
+var (
+	linkPattern = regexp.MustCompile(`(?i)[a-z][a-z0-9+.-]{1,15}://[^/?#]*[\pL\d{].*|\bwww\.[\pL\d-]+\.\pL.*|[\w.+-]+@[\pL\d-]+(?:\.[\pL\d-]+)*\.\pL{2,}|` +
+		`\b(?:(?:[a-z0-9-]+\.)+(?:com|net|org|io|dev|app|ai|co|me|ly|xyz|site|top|ru|cn|example)|\d{1,3}(?:\.\d{1,3}){3})(?::\d+)?/.+`)
+	// placeholder matches the addresses that documentation uses as examples.
+	placeholder = regexp.MustCompile(`(?i)^(?:(?:https?://)?(?:www\.)?example\.(?:com|org|net)/?|(?:user|name|you|john|jane)[\w.]*@example\.(?:com|org|net))$`)
+)
+
+// links returns the URLs and mail addresses in s, without the dates in them.
+func links(s string) []string {
+	if !strings.ContainsAny(s, "/@") && !strings.Contains(s, "www.") {
+		return nil
+	}
+	var found []string
+	for word := range strings.FieldsFuncSeq(visible(s), func(r rune) bool { return r <= ' ' || strings.ContainsRune("\"'<>`()[]|，。、（）", r) }) {
+		if !strings.Contains(word, "://") && !strings.Contains(word, "www.") && (!strings.Contains(word, ".") || !strings.ContainsAny(word, "/@")) {
+			continue
+		}
+		if len(word) > 2048 {
+			if strings.Contains(word, "://") {
+				found = append(found, word)
+			}
+			continue
+		}
+		if link := linkPattern.FindString(strings.TrimRight(word, ".,;:!?*_")); link != "" && !placeholder.MatchString(link) {
+			if years.MatchString(link) && hostOf(link) == hostOf(withoutDates(link)) {
+				link = withoutDates(link)
+			}
+			found = append(found, strings.TrimSuffix(link, "/"))
+		}
+	}
+	return found
+}
+
+func withoutDates(link string) string { return moments.ReplaceAllLiteralString(link, "date") }

@@ -40,6 +40,9 @@ func summarize(details []Detail, phrases []string) string {
 	if weight(details[order[0]]) > 2*Noise.rank() {
 		order = slices.DeleteFunc(order, func(i int) bool { return weight(details[i]) == 2*Noise.rank() })
 	}
+	if spoken := slices.DeleteFunc(slices.Clone(order), func(i int) bool { return phrases[i] == "" }); len(spoken) > 0 {
+		order = spoken
+	}
 	line, tool, told := "", "", 0
 	for _, i := range order {
 		next := phrases[i]

@@ -214,6 +214,7 @@ var (
 		year + `[-/](?:0?[1-9]|1[0-2])[-/][0-3]?\d(?:t` + clock + `)?|[0-3]?\d/[0-3]?\d/` + year + `|[0-3]\d\.[01]\d\.` + year + `|` +
 		month + `\.? [0-3]?\d(?:st|nd|rd|th)?,? ` + year + `|[0-3]?\d(?:st|nd|rd|th)? ` + month + `,? ` + year +
 		`)|` + year + `[01]\d[0-3]\dt\d{6}z?|` + clock + `)\b|` + year + `年\d\d?月\d\d?日`)
+	years     = regexp.MustCompile(year)
 	tokens    = regexp.MustCompile(`(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-z]{10,}`)
 	hexID     = regexp.MustCompile(`(?i)^[0-9a-f-]{12,}$`)
 	ulid      = regexp.MustCompile(`^0[0-9A-HJKMNP-TV-Z]{25}$`)

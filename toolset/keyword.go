@@ -1,0 +1,297 @@
+package toolset
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// class is a set of JSON types.
+type class uint8
+
+const (
+	texts class = 1 << iota
+	integers
+	fractions
+	booleans
+	arrays
+	objects
+	nulls
+
+	numbers    = integers | fractions
+	everything = nulls<<1 - 1
+)
+
+// groups are the classes that no keyword tells apart further, but for "integer".
+var groups = []class{texts, numbers, booleans, arrays, objects, nulls}
+
+var classNamed = map[string]class{
+	"string": texts, "integer": integers, "number": numbers, "boolean": booleans, "array": arrays, "object": objects, "null": nulls,
+}
+
+// holding says where a keyword keeps subschemas.
+type holding byte
+
+const (
+	noSchemas    holding = iota
+	inPlace              // one, or an array of them
+	byMemberName         // an object of them
+)
+
+// keyword describes a member of a schema that takes part in validation. Any
+// other member is a note: a description, a default, an extension.
+type keyword struct {
+	on     class // the values that it constrains
+	holds  holding
+	opaque bool     // only compared for equality
+	with   []string // the keywords whose meaning it shares
+	modern bool     // unknown to draft-07
+}
+
+var keywords = map[string]keyword{
+	"$schema": {}, "$id": {}, "$anchor": {}, "$dynamicAnchor": {}, "$recursiveAnchor": {},
+	"$defs": {holds: byMemberName}, "definitions": {holds: byMemberName},
+
+	"type": {on: everything}, "enum": {on: everything}, "const": {on: everything}, "nullable": {on: nulls}, "$ref": {on: everything},
+	"allOf": {on: everything, holds: inPlace}, "anyOf": {on: everything, holds: inPlace}, "oneOf": {on: everything, holds: inPlace},
+	"not":  {on: everything, holds: inPlace, opaque: true},
+	"if":   {on: everything, holds: inPlace, opaque: true, with: []string{"then", "else"}},
+	"then": {holds: inPlace}, "else": {holds: inPlace},
+	"$dynamicRef": {on: everything, opaque: true, modern: true}, "$recursiveRef": {on: everything, opaque: true, modern: true},
+
+	"minimum": {on: numbers}, "maximum": {on: numbers}, "exclusiveMinimum": {on: numbers}, "exclusiveMaximum": {on: numbers},
+	"multipleOf": {on: numbers},
+
+	"minLength": {on: texts}, "maxLength": {on: texts},
+	"pattern": {on: texts, opaque: true}, "format": {on: texts | numbers, opaque: true},
+	"contentEncoding": {on: texts, opaque: true}, "contentMediaType": {on: texts, opaque: true},
+
+	"minItems": {on: arrays}, "maxItems": {on: arrays}, "uniqueItems": {on: arrays, opaque: true},
+	"items": {on: arrays, holds: inPlace}, "additionalItems": {on: arrays, holds: inPlace},
+	"prefixItems": {on: arrays, holds: inPlace, modern: true},
+	"contains":    {on: arrays, holds: inPlace, opaque: true, with: []string{"minContains", "maxContains"}},
+	"minContains": {on: arrays, modern: true}, "maxContains": {on: arrays, modern: true},
+	"unevaluatedItems": {on: arrays, holds: inPlace, opaque: true, modern: true},
+
+	"minProperties": {on: objects}, "maxProperties": {on: objects}, "required": {on: objects},
+	"properties": {on: objects, holds: byMemberName}, "additionalProperties": {on: objects, holds: inPlace},
+	"patternProperties":     {on: objects, holds: byMemberName, opaque: true, with: []string{"additionalProperties"}},
+	"propertyNames":         {on: objects, holds: inPlace, opaque: true},
+	"dependencies":          {on: objects, holds: byMemberName, opaque: true},
+	"dependentRequired":     {on: objects, opaque: true, modern: true},
+	"dependentSchemas":      {on: objects, holds: byMemberName, opaque: true, modern: true},
+	"unevaluatedProperties": {on: objects, holds: inPlace, opaque: true, modern: true},
+}
+
+func isNote(member *value) bool {
+	_, known := keywords[member.name]
+	return !known
+}
+
+// subschemas returns the schemas that a member of a schema holds.
+func subschemas(member *value) []*value {
+	switch holds := keywords[member.name].holds; {
+	case holds == byMemberName:
+		return member.members()
+	case holds == inPlace && member.kind() == array:
+		return member.kids
+	case holds == inPlace:
+		return []*value{member}
+	}
+	return nil
+}
+
+// eachMember visits the members of a schema and of every schema inside it.
+func eachMember(schema *value, visit func(*value)) {
+	for _, member := range schema.members() {
+		visit(member)
+		for _, sub := range subschemas(member) {
+			eachMember(sub, visit)
+		}
+	}
+}
+
+// vacuous is true of a keyword that constrains nothing.
+func vacuous(member *value) bool {
+	switch member.name {
+	case "const":
+		return false
+	case "uniqueItems", "required", "exclusiveMinimum", "exclusiveMaximum", "not":
+		return member.missing() || member.is("false")
+	case "propertyNames":
+		return member.blank() || member.is("true") || len(member.kids) == 1 && member.get("type").text() == "string"
+	case "patternProperties", "dependencies", "dependentRequired", "dependentSchemas", "pattern", "format":
+		return member.blank()
+	}
+	return member.missing()
+}
+
+// wellFormed is true if the keyword's value is one that this package can read.
+func wellFormed(member *value) bool {
+	switch member.name {
+	case "type":
+		_, ok := typesOf(member)
+		return ok
+	case "enum", "allOf", "anyOf", "oneOf", "prefixItems":
+		return member.kind() == array && !member.unbuilt
+	case "required":
+		return member.kind() == array && !member.unbuilt && !slices.ContainsFunc(member.kids, func(v *value) bool { return v.kind() != text })
+	case "properties":
+		return member.kind() == object && !member.unbuilt
+	case "exclusiveMinimum", "exclusiveMaximum":
+		return member.kind() == boolean || exact(member) != nil
+	case "minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties":
+		return exact(member) != nil
+	case "multipleOf":
+		n := exact(member)
+		return n != nil && n.Sign() > 0
+	}
+	return true
+}
+
+// typesOf reads "type". An unknown name allows everything, and ok is false.
+func typesOf(member *value) (types class, ok bool) {
+	names := member.items()
+	if member.kind() != array || member.unbuilt {
+		names = []*value{member}
+	}
+	for _, name := range names {
+		if classNamed[name.text()] == 0 {
+			return everything, false
+		}
+		types |= classNamed[name.text()]
+	}
+	return types, true
+}
+
+// resolve follows a reference that is a JSON pointer into the same schema, and
+// returns nil for any other.
+func (r *reader) resolve(ref *value) *value {
+	fragment, local := strings.CutPrefix(ref.text(), "#")
+	if unescaped, err := url.PathUnescape(fragment); err == nil {
+		fragment = unescaped
+	}
+	if !local || ref.name != "$ref" || fragment != "" && fragment[0] != '/' {
+		return nil
+	}
+	target := ref.parent
+	for target != r.root && (target.get("$id").text() == "" || target.get("$id").text()[0] == '#') {
+		target = target.parent
+	}
+	for _, step := range strings.Split(fragment, "/")[1:] {
+		if i, err := strconv.Atoi(step); err == nil && i >= 0 && i < len(target.items()) {
+			target = target.kids[i]
+		} else {
+			target = target.get(strings.ReplaceAll(strings.ReplaceAll(step, "~1", "/"), "~0", "~"))
+		}
+	}
+	return target
+}
+
+func isReference(member *value) bool {
+	return member.name == "$ref" || member.name == "$dynamicRef" || member.name == "$recursiveRef"
+}
+
+// outline is a schema without its notes, other than defaults.
+type outline struct {
+	sum     Hash
+	hasRefs bool
+}
+
+func (r *reader) outline(schema *value) outline {
+	if schema.kind() != object || schema.unbuilt {
+		return outline{sum: meaning(schema)}
+	}
+	o, done := r.outlines[schema]
+	if !done {
+		o = r.outlineOf(schema.members())
+		r.outlines[schema] = o
+	}
+	return o
+}
+
+func (r *reader) outlineOf(members []*value) (o outline) {
+	var buf []byte
+	for _, member := range members {
+		if isNote(member) && member.name != "default" || member.name == "$schema" {
+			continue
+		}
+		o.hasRefs = o.hasRefs || isReference(member)
+		var parts [][]byte
+		for _, sub := range subschemas(member) {
+			inner := r.outline(sub)
+			o.hasRefs = o.hasRefs || inner.hasRefs
+			parts = append(parts, append(appendSized(nil, sub.name), inner.sum[:]...))
+		}
+		if len(parts) == 0 {
+			whole := []*value{member}
+			if (member.name == "enum" || member.name == "required" || member.name == "type") && len(member.items()) > 0 {
+				whole = member.kids
+			}
+			for _, v := range whole {
+				sum := meaning(v)
+				parts = append(parts, sum[:])
+			}
+		}
+		if member.name != "items" && member.name != "prefixItems" {
+			slices.SortFunc(parts, bytes.Compare)
+		}
+		buf = appendSized(append(appendSized(buf, member.name), byte(member.kind())), string(bytes.Join(parts, nil)))
+	}
+	o.sum = sha256.Sum256(buf)
+	return o
+}
+
+// fingerprint is equal for two lists of keywords that validate alike because
+// they, and all that they refer to, are written alike.
+func (r *reader) fingerprint(members ...*value) Hash {
+	own := r.outlineOf(members)
+	var reached []string
+	seen := map[*value]bool{}
+	var queue []*value
+	follow := func(member *value) {
+		if !r.spend(1) || !isReference(member) {
+			return
+		}
+		target := r.resolve(member)
+		if target == nil && r.anchored() {
+			target = r.root // it may lead anywhere in this schema
+		}
+		if target == nil {
+			return
+		}
+		sum := r.outline(target).sum
+		reached = append(reached, string(append(appendSized(nil, member.text()), sum[:]...)))
+		if !seen[target] {
+			seen[target], queue = true, append(queue, target)
+		}
+	}
+	for _, member := range members {
+		r.spend(member.size() / 64)
+		follow(member)
+		queue = append(queue, subschemas(member)...)
+	}
+	for own.hasRefs && len(queue) > 0 && r.spend(1) {
+		next := queue[0]
+		queue = queue[1:]
+		eachMember(next, follow)
+	}
+	slices.Sort(reached)
+	return sha256.Sum256(append(own.sum[:], strings.Join(slices.Compact(reached), "")...))
+}
+
+// anchored is true if a reference that is not a pointer may still be local.
+func (r *reader) anchored() bool {
+	if r.anchors == nil {
+		r.anchors = new(false)
+		r.root.walk(func(v *value) {
+			if v.name == "$id" || strings.HasPrefix(v.name, "$") && strings.HasSuffix(v.name, "nchor") || v.name == "$recursiveRef" {
+				*r.anchors = true
+			}
+		})
+	}
+	return *r.anchors
+}

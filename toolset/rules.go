@@ -1,0 +1,325 @@
+package toolset
+
+import (
+	"fmt"
+	"math/big"
+	"slices"
+	"strings"
+)
+
+// aspect is the respect in which a schema came to accept more, or less.
+type aspect int
+
+const (
+	ofType aspect = iota
+	ofEnum
+	ofBound
+	ofConstraint
+)
+
+func (w *walker) reason(a aspect, narrowed bool) Reason {
+	switch {
+	case w.output && narrowed:
+		return outputNarrowed
+	case w.output:
+		return outputWidened
+	case narrowed:
+		return [...]Reason{typeNarrowed, enumNarrowed, boundNarrowed, constraintAdded}[a]
+	}
+	return [...]Reason{typeWidened, enumWidened, boundWidened, constraintRemoved}[a]
+}
+
+// branches compares two branches of one group. known holds the names that any
+// old alternative declares.
+func (w *walker) branches(old, now *branch, name string, known map[string]bool) []finding {
+	if !w.spend(1 + len(old.parts) + len(now.parts)) {
+		return nil
+	}
+	findings := slices.Concat(w.limits(old, now, name, true), w.limits(now, old, name, false), w.constraints(old, now, name))
+	switch old.group {
+	case objects:
+		findings = append(findings, w.objects(old, now, name, known)...)
+	case arrays:
+		findings = append(findings, w.arrays(old, now, name)...)
+	default:
+	}
+	return findings
+}
+
+// limits finds the values that a accepts and b refuses. If narrowed, a is the
+// old branch; if not, the new one.
+func (w *walker) limits(a, b *branch, name string, narrowed bool) []finding {
+	var findings []finding
+	add := func(of aspect, inA, inB *value, ifNarrowed, ifWidened string) {
+		f := found(w.reason(of, narrowed), inA, inB, w.subject(name)+ifNarrowed)
+		if !narrowed {
+			f.pair, f.phrase = pair{inB, inA}, w.subject(name)+ifWidened
+		}
+		findings = append(findings, f)
+	}
+	switch {
+	case a.finite:
+		lost := slices.DeleteFunc(slices.Clone(a.values), b.admits)
+		if len(lost) > 0 {
+			inB := either(b.enumAt, either(b.high.at, either(b.low.at, b.keyword("type"))))
+			add(ofEnum, a.enumAt, inB, " can no longer be "+listValues(lost), " can now be "+listValues(lost))
+		}
+		return findings
+	case b.finite:
+		add(ofEnum, nil, b.enumAt, " is now limited to "+listValues(b.values), " is no longer limited to "+listValues(b.values))
+		return findings
+	}
+	if a.types&^b.types != 0 {
+		add(ofType, a.keyword("type"), either(b.keyword("type"), b.keyword("multipleOf")), " changed from number to integer", " changed from integer to number")
+	}
+	for _, side := range []struct {
+		inA, inB bound
+		sign     int
+	}{{a.low, b.low, 1}, {a.high, b.high, -1}} {
+		if side.inB.tighter(side.inA, side.sign) {
+			add(ofBound, side.inA.at, side.inB.at, moved(side.inA.at, side.inB.at), moved(side.inB.at, side.inA.at))
+		}
+	}
+	has := a.multiples
+	if a.types == integers {
+		has = append(slices.Clip(has), bound{n: big.NewRat(1, 1)})
+	}
+	for _, step := range b.multiples {
+		if w.spend(len(has)) && !slices.ContainsFunc(has, func(m bound) bool { return divides(step.n, m.n) }) {
+			inA := a.keyword("multipleOf")
+			add(ofBound, inA, step.at, moved(inA, step.at), moved(step.at, inA))
+		}
+	}
+	return findings
+}
+
+func listValues(values []*value) string {
+	words := make([]string, len(values))
+	for i, v := range values[:min(len(values), 3)] {
+		words[i] = brief(v, valueWidth)
+	}
+	return listed(words)
+}
+
+// moved words what became of a keyword, to follow a parameter's name.
+func moved(before, after *value) string {
+	setting := func(v *value) string {
+		if v.kind() >= array {
+			return clip(v.name, nameWidth)
+		}
+		return clip(v.name, nameWidth) + " " + brief(v, valueWidth)
+	}
+	switch {
+	case before == nil:
+		return " now has " + setting(after)
+	case after == nil:
+		return " no longer has " + setting(before)
+	case setting(before) == setting(after):
+		return " has a different " + clip(after.name, nameWidth)
+	case before.name == after.name && before.kind() < array:
+		return " has " + setting(after) + ", was " + brief(before, valueWidth)
+	}
+	return " has " + setting(after) + ", had " + setting(before)
+}
+
+// unmatched returns the opaque constraints of b that a lacks.
+func unmatched(a, b *branch) []constraint {
+	if !a.reader.spend(1 + len(a.opaque) + len(b.opaque)) {
+		return nil
+	}
+	has := make(map[Hash]bool, len(a.opaque))
+	for _, c := range a.opaque {
+		has[c.key] = true
+	}
+	return slices.DeleteFunc(slices.Clone(b.opaque), func(c constraint) bool { return has[c.key] })
+}
+
+func (w *walker) constraints(old, now *branch, name string) []finding {
+	var findings []finding
+	add := func(reason Reason, before, after *value, unsure bool) {
+		if unsure {
+			reason = schemaUnproven
+		}
+		findings = append(findings, found(reason, before, after, w.subject(name)+moved(before, after)))
+	}
+	gone := unmatched(now, old)
+	for _, c := range unmatched(old, now) {
+		if !w.spend(len(gone)) {
+			return nil
+		}
+		if i := slices.IndexFunc(gone, func(g constraint) bool { return g.at.name == c.at.name }); i >= 0 {
+			add(schemaUnproven, gone[i].at, c.at, true)
+			gone = slices.Delete(gone, i, i+1)
+		} else {
+			add(w.reason(ofConstraint, true), nil, c.at, c.unsure)
+		}
+	}
+	for _, c := range gone {
+		add(w.reason(ofConstraint, false), c.at, nil, c.unsure)
+	}
+	return findings
+}
+
+func (w *walker) arrays(old, now *branch, name string) []finding {
+	var findings []finding
+	length, room := max(old.tupleLength(), now.tupleLength()), old.high
+	if w.output {
+		room = now.high
+	}
+	for i := 0; i <= length && w.spend(1); i++ {
+		if room.below(bound{n: big.NewRat(int64(i+1), 1)}) {
+			break
+		}
+		item := name + "[]"
+		if i < length {
+			item = fmt.Sprintf("%s[%d]", name, i)
+		}
+		findings = append(findings, w.shapes(old.item(i), now.item(i), item)...)
+	}
+	return findings
+}
+
+var parameterClues = []clue{
+	func(schema *value) string { return bareName(schema.name) },
+	func(schema *value) string { return schema.get("description").text() },
+	func(schema *value) string { return hashClue(schema) },
+	func(schema *value) string { return schema.get("title").text() },
+}
+
+func nameSet(names []string) map[string]bool {
+	set := make(map[string]bool, len(names))
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
+}
+
+// pick returns the reason for an input, or the one for an output.
+func (w *walker) pick(ofInput, ofOutput Reason) Reason {
+	if w.output {
+		return ofOutput
+	}
+	return ofInput
+}
+
+func (w *walker) objects(old, now *branch, name string, known map[string]bool) []finding {
+	var findings []finding
+	var gone, fresh []*value
+	was, is := map[string]bool{}, map[string]bool{}
+	for _, schema := range now.declared() {
+		is[schema.name] = true
+	}
+	for _, schema := range old.declared() {
+		if was[schema.name] = true; is[schema.name] {
+			findings = append(findings, w.shapes(old.property(schema.name), now.property(schema.name), dotted(name, schema.name))...)
+		} else if w.spend(schema.size() / 64) {
+			gone = append(gone, schema)
+		}
+	}
+	for _, schema := range now.declared() {
+		if !was[schema.name] && w.spend(schema.size()/64) {
+			fresh = append(fresh, schema)
+		}
+	}
+	needed, needs := nameSet(old.required()), nameSet(now.required())
+	free := w.freeForm(old, name)
+	for _, p := range renames(gone, fresh, parameterClues) {
+		member := either(p.after, p.before).name
+		subject := w.subject(dotted(name, member))
+		if !w.output {
+			subject = "parameter " + subject
+		}
+		switch {
+		case p.after == nil:
+			delete(needed, member)
+			findings = append(findings, found(w.pick(parameterRemoved, outputRemoved), p.before, nil, subject+" was removed"))
+		case p.before != nil:
+			needed[member] = needed[p.before.name]
+			delete(needed, p.before.name)
+			findings = append(findings, found(w.pick(parameterRenamed, outputRemoved), p.before, p.after,
+				w.subject(dotted(name, p.before.name))+" was renamed to "+clip(member, nameWidth)))
+		default:
+			added := found(w.pick(parameterAdded, outputAdded), nil, p.after, subject+" was added")
+			if w.output {
+				needed[member] = needed[member] || needs[member]
+			} else if needs[member] && !needed[member] {
+				added.phrase = "" // "is now required" says it
+			}
+			findings = append(findings, added)
+			if free || !w.output && (known[member] || needed[member]) {
+				findings = append(findings, onlyBreaking(w.shapes(old.property(member), now.property(member), dotted(name, member)))...)
+			}
+		}
+	}
+	findings = append(findings, w.requirements(old, now, name, needed, needs)...)
+	return append(findings, w.undeclared(old, now, name)...)
+}
+
+// freeForm is true of an object whose members may be expected under names that
+// it does not declare, so that declaring one can refuse what used to work.
+func (w *walker) freeForm(b *branch, name string) bool {
+	if others := b.gather(rest); others.types() == 0 {
+		return false
+	} else if at := others.at(); at.kind() == object && !at.blank() {
+		return true
+	}
+	return !w.output && (!b.keyword("patternProperties").blank() || name != "" && len(b.declared()) == 0)
+}
+
+func onlyBreaking(findings []finding) []finding {
+	return slices.DeleteFunc(slices.Clone(findings), func(f finding) bool { return f.severity() != Breaking })
+}
+
+func (w *walker) requirements(old, now *branch, name string, needed, needs map[string]bool) []finding {
+	var findings []finding
+	report := func(reason Reason, from *branch, here, there map[string]bool, how string) {
+		var names []string
+		for member, required := range here {
+			if required && !there[member] {
+				names = append(names, member)
+			}
+		}
+		if len(names) == 0 {
+			return
+		}
+		slices.Sort(names)
+		p := pair{old.keyword("required"), now.keyword("required")}
+		for _, part := range from.parts { // point at the list that names it
+			if list := part.get("required"); slices.ContainsFunc(list.items(), func(v *value) bool { return v.text() == names[0] }) {
+				if from == old {
+					p.before = list
+				} else {
+					p.after = list
+				}
+			}
+		}
+		for i := range names {
+			names[i] = dotted(name, names[i])
+		}
+		phrase := listed(names) + " is " + how
+		if len(names) > 1 {
+			phrase = listed(names) + " are " + how
+		}
+		if w.output {
+			phrase = "output " + strings.Replace(phrase, "now required", "now always present", 1)
+		}
+		findings = append(findings, finding{reason: reason, pair: p, phrase: phrase})
+	}
+	report(w.pick(parameterRequired, outputNarrowed), now, needs, needed, "now required")
+	report(w.pick(parameterOptional, outputOptional), old, needed, needs, "now optional")
+	return findings
+}
+
+// undeclared compares what two objects ask of the members that they do not name.
+func (w *walker) undeclared(old, now *branch, name string) []finding {
+	was, is := old.gather(rest), now.gather(rest)
+	switch wasClosed, isClosed := was.types() == 0, is.types() == 0; {
+	case wasClosed && isClosed:
+		return nil
+	case wasClosed:
+		return []finding{found(w.pick(constraintRemoved, outputAdded), was.at(), is.at(), w.subject(name)+" may now have undeclared members")}
+	case isClosed:
+		return []finding{found(w.reason(ofConstraint, true), was.at(), is.at(), w.subject(name)+" may no longer have undeclared members")}
+	}
+	return w.shapes(was, is, dotted(name, "*"))
+}

@@ -1,0 +1,346 @@
+package toolset
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// maxNesting bounds how far references are followed, one inside another.
+const maxNesting = 400
+
+// budget bounds the work on one schema. Once it is spent, every result is void.
+type budget struct{ steps int }
+
+func (b *budget) spend(n int) bool {
+	b.steps -= n
+	return b.steps >= 0
+}
+
+// reader turns the nodes of one JSON Schema into shapes.
+type reader struct {
+	*budget
+	root     *value
+	legacy   bool // the schema declares draft-07 or an earlier one
+	shapes   map[*value]*shape
+	joint    map[string]*shape
+	active   map[*value]bool
+	outlines map[*value]outline
+	anchors  *bool
+}
+
+func newReader(root *value, b *budget) *reader {
+	return &reader{
+		budget: b, root: root, legacy: strings.Contains(root.get("$schema").text(), "draft-0"),
+		shapes: map[*value]*shape{}, joint: map[string]*shape{}, active: map[*value]bool{}, outlines: map[*value]outline{},
+	}
+}
+
+// shape is the values that a schema accepts, however it is spelled: references
+// are followed and allOf, anyOf and oneOf multiplied out into alternatives.
+type shape struct {
+	reader   *reader
+	nodes    []*value // the schemas that it was read from; all of them apply
+	variants []variant
+	notes    []*value // of every schema that took part, the outermost first
+	branches map[class][]*branch
+}
+
+// variant is one alternative: a value of its types that every part accepts.
+// Only the parts' own keywords count, as their applicators are already expanded.
+type variant struct {
+	types   class
+	parts   []*value
+	unread  []*value  // references that lead nowhere, and values that are not schemas
+	choices []*choice // of which only one arm may match
+	openAPI bool      // null, by "nullable": true, which most validators ignore
+}
+
+// choice is a oneOf, which is an anyOf wherever its arms cannot overlap.
+type choice struct {
+	at       *value
+	arms     []*shape
+	overlaps map[class]bool
+}
+
+// shape reads the values that all of the nodes accept.
+func (r *reader) shape(nodes ...*value) *shape {
+	if len(nodes) == 1 {
+		return r.expand(nodes[0])
+	}
+	key := ""
+	for _, node := range nodes {
+		key += fmt.Sprintf("%p", node)
+		if !r.spend(1 + len(key)/256) {
+			return &shape{reader: r}
+		}
+	}
+	s := r.joint[key]
+	if s == nil {
+		s = &shape{reader: r, nodes: nodes, variants: []variant{{types: everything}}}
+		for _, node := range nodes {
+			s.and(r.expand(node))
+		}
+		r.joint[key] = s
+	}
+	return s
+}
+
+func (r *reader) expand(node *value) *shape {
+	if s := r.shapes[node]; s != nil {
+		return s
+	}
+	s := &shape{reader: r, nodes: []*value{node}}
+	r.shapes[node] = s
+	switch not := node.get("not"); {
+	case !r.spend(1 + len(node.kids)), node.is("false"), not.is("true"), not.kind() == object && not.blank():
+	case node.is("true"), node.missing():
+		s.variants = []variant{{types: everything}}
+	case node.kind() != object || node.unbuilt:
+		s.variants = []variant{{types: everything, unread: []*value{node}}}
+	default:
+		r.active[node] = true
+		s.read(node)
+		delete(r.active, node)
+	}
+	return s
+}
+
+func (s *shape) read(node *value) {
+	r := s.reader
+	if len(r.active) > maxNesting {
+		r.steps = -1
+		return
+	}
+	own := variant{parts: []*value{node}}
+	own.types, _ = typesOf(node.get("type"))
+	ref := node.get("$ref")
+	target := r.resolve(ref)
+	if !ref.missing() && target == nil {
+		own.unread = []*value{ref}
+	}
+	s.variants = []variant{own}
+	s.notes = slices.DeleteFunc(node.members(), func(member *value) bool { return !isNote(member) })
+	inner := func(sub *value) *shape {
+		if r.active[sub] { // a schema that is defined by itself alone
+			return &shape{reader: r, variants: []variant{{types: everything, unread: []*value{r.root}}}}
+		}
+		return r.expand(sub)
+	}
+	if target != nil {
+		s.and(inner(target))
+	}
+	for _, sub := range node.get("allOf").items() {
+		s.and(inner(sub))
+	}
+	for _, list := range []*value{node.get("anyOf"), node.get("oneOf")} {
+		if list.kind() != array || list.unbuilt {
+			continue
+		}
+		arms := make([]*shape, len(list.kids))
+		for i, sub := range list.kids {
+			arms[i] = &shape{reader: r, variants: s.variants}
+			arms[i].and(inner(sub))
+		}
+		s.variants = nil
+		s.or(arms...)
+		if list.name == "oneOf" {
+			one := &choice{at: list, arms: arms, overlaps: map[class]bool{}}
+			s.and(&shape{variants: []variant{{types: everything, choices: []*choice{one}}}})
+		}
+	}
+	if node.get("nullable").is("true") {
+		s.variants = append(s.variants, variant{types: nulls, openAPI: true})
+	}
+}
+
+func (s *shape) and(other *shape) {
+	var both []variant
+	for _, a := range s.variants {
+		for _, b := range other.variants {
+			if !s.reader.spend(1 + len(a.parts) + len(b.parts) + len(a.unread) + len(b.unread) + len(a.choices) + len(b.choices)) {
+				return
+			}
+			if a.types&b.types != 0 {
+				both = append(both, variant{
+					types: a.types & b.types, parts: slices.Concat(a.parts, b.parts), unread: slices.Concat(a.unread, b.unread),
+					choices: slices.Concat(a.choices, b.choices), openAPI: a.openAPI || b.openAPI,
+				})
+			}
+		}
+	}
+	s.variants = both
+	if s.reader.spend(len(other.notes)) {
+		s.notes = append(s.notes, other.notes...)
+	}
+}
+
+func (s *shape) or(others ...*shape) {
+	for _, other := range others {
+		if s.reader.spend(len(other.variants) + len(other.notes)) {
+			s.variants = append(s.variants, other.variants...)
+			s.notes = append(s.notes, other.notes...)
+		}
+	}
+}
+
+// at returns the schema to point at for a change to the whole shape, if any.
+func (s *shape) at() *value {
+	if len(s.nodes) == 0 {
+		return nil
+	}
+	return s.nodes[0]
+}
+
+// note returns the outermost note of that name.
+func (s *shape) note(name string) *value {
+	s.reader.spend(len(s.notes) / 16)
+	if i := slices.IndexFunc(s.notes, func(v *value) bool { return v.name == name }); i >= 0 {
+		return s.notes[i]
+	}
+	return nil
+}
+
+// of returns the alternatives for values of one group. Plain lists of values
+// are merged, so that an enum and a union of constants read alike.
+func (s *shape) of(group class) []*branch {
+	if found, done := s.branches[group]; done {
+		return found
+	}
+	var found []*branch
+	var merged *branch
+	for _, v := range s.variants {
+		if !s.reader.spend(1) || v.types&group == 0 {
+			continue
+		}
+		b := s.reader.branch(v, group)
+		switch plain := b.finite && len(b.opaque) == 0 && len(b.choices) == 0 && !b.openAPI; {
+		case b.finite && len(b.values) == 0:
+		case plain && merged != nil:
+			merged.absorb(b)
+		case plain:
+			merged, found = b, append(found, b)
+		default:
+			found = append(found, b)
+		}
+	}
+	if s.branches == nil {
+		s.branches = map[class][]*branch{}
+	}
+	s.branches[group] = found
+	return found
+}
+
+// settled is of, with each oneOf whose arms may overlap made a constraint. It is
+// a step of its own because finding an overlap reads the shapes of properties.
+func (s *shape) settled(group class) []*branch {
+	branches := s.of(group)
+	if !s.reader.spend(len(branches)) || !slices.ContainsFunc(branches, func(b *branch) bool { return len(b.choices) > 0 }) {
+		return branches
+	}
+	plain := &shape{reader: s.reader}
+	for _, v := range s.variants {
+		for _, one := range v.choices {
+			if s.reader.spend(1) && v.types&group != 0 && one.overlap(group) {
+				v.unread = append(slices.Clip(v.unread), one.at)
+			}
+		}
+		v.choices = nil
+		plain.variants = append(plain.variants, v)
+	}
+	s.branches[group] = plain.of(group)
+	return s.branches[group]
+}
+
+// overlap is false if no value of the group can match two arms.
+func (c *choice) overlap(group class) bool {
+	result, done := c.overlaps[group]
+	if !done {
+		result = c.findOverlap(group)
+		c.overlaps[group] = result
+	}
+	return result
+}
+
+func (c *choice) findOverlap(group class) bool {
+	var earlier, earlierOpen []*branch
+	listed := map[Hash]bool{}
+	for _, arm := range c.arms {
+		for _, b := range arm.of(group) {
+			others := earlier
+			if b.finite {
+				others = earlierOpen
+			}
+			if slices.ContainsFunc(b.values, func(v *value) bool { return listed[meaning(v)] }) ||
+				slices.ContainsFunc(others, func(other *branch) bool { return !disjoint(b, other, 2) }) {
+				return true
+			}
+		}
+		for _, b := range arm.of(group) {
+			for _, v := range b.values {
+				listed[meaning(v)] = true
+			}
+			if earlier = append(earlier, b); !b.finite {
+				earlierOpen = append(earlierOpen, b)
+			}
+		}
+	}
+	return false
+}
+
+// disjoint is true if it can show that no value is in both branches, looking
+// at most depth levels into objects.
+func disjoint(a, b *branch, depth int) bool {
+	switch {
+	case !a.reader.spend(1):
+		return false
+	case a.finite:
+		return !slices.ContainsFunc(a.values, b.admits)
+	case b.finite:
+		return !slices.ContainsFunc(b.values, a.admits)
+	case a.high.below(b.low) || b.high.below(a.low):
+		return true
+	case a.group != objects || depth == 0:
+		return false
+	}
+	return slices.ContainsFunc(slices.Concat(a.required(), b.required()), func(name string) bool {
+		x, y := a.property(name), b.property(name)
+		for _, group := range groups {
+			for _, p := range x.of(group) {
+				if slices.ContainsFunc(y.of(group), func(q *branch) bool { return !disjoint(p, q, depth-1) }) {
+					return false
+				}
+			}
+		}
+		return true
+	})
+}
+
+// types returns the types of which the shape accepts some value.
+func (s *shape) types() (types class) {
+	for _, group := range groups {
+		for _, b := range s.of(group) {
+			s.reader.spend(1)
+			types |= b.types
+		}
+	}
+	return types
+}
+
+func (c class) words() []string {
+	switch c {
+	case everything:
+		return []string{"any"}
+	case 0:
+		return []string{"nothing"}
+	}
+	var words []string
+	for _, name := range []string{"string", "number", "integer", "boolean", "array", "object", "null"} {
+		if named := classNamed[name]; c&named == named {
+			words, c = append(words, name), c&^named
+		}
+	}
+	return words
+}
+
+func (c class) String() string { return strings.Join(c.words(), " or ") }
