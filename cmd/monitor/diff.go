@@ -1,0 +1,136 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/plain"
+	"github.com/mcpmonitor/mcp-monitor/toolset"
+)
+
+func init() {
+	register[diffCommand]("Operators", "diff", "Say what changed between two saved tool lists, and whether it breaks callers.")
+}
+
+type diffCommand struct {
+	Old  string `arg:"" help:"The earlier list: an array of tools, a tools/list result or a JSON-RPC response; - for standard input."`
+	New  string `arg:"" help:"The later list."`
+	JSON bool   `help:"Print JSON, with every value in full."`
+}
+
+func (c *diffCommand) Run(_ context.Context, con console) error {
+	if c.Old == "-" && c.New == "-" {
+		return errors.New("only one of the two lists can come from standard input")
+	}
+	before, err := readSavedToolList(c.Old, con.in)
+	if err != nil {
+		return err
+	}
+	after, err := readSavedToolList(c.New, con.in)
+	if err != nil {
+		return err
+	}
+	diff := toolset.Compare(before, after)
+	var out bytes.Buffer
+	if c.JSON {
+		encoder := json.NewEncoder(&out)
+		encoder.SetEscapeHTML(false)
+		if err := encoder.Encode(diff); err != nil {
+			return fmt.Errorf("write the changes as JSON: %w", err)
+		}
+	} else {
+		describeDiff(&out, diff)
+	}
+	// A list may hold invalid UTF-8, which would make the JSON unreadable.
+	if _, err := io.WriteString(con.out, strings.ToValidUTF8(out.String(), "\uFFFD")); err != nil {
+		return err
+	}
+	if diff.Severity != toolset.None {
+		return errNegative
+	}
+	return nil
+}
+
+// describeDiff writes the verdict, then each tool's changes.
+func describeDiff(out *bytes.Buffer, diff toolset.Diff) {
+	if diff.Severity == toolset.None {
+		out.WriteString("no change\n")
+		return
+	}
+	fmt.Fprintf(out, "%s%s: %s\n", diff.Severity, bracketedFlags(diff.Flags), diff.Summary)
+	for i, detail := range diff.Details {
+		if i == 0 || detail.Tool != diff.Details[i-1].Tool {
+			name := plain.Clip(detail.Tool, diffWidth)
+			if name == "" {
+				name = "(no name)"
+			}
+			fmt.Fprintf(out, "\n%s\n", name)
+		}
+		fmt.Fprintf(out, "  %-8s  %s%s\n", detail.Severity, strings.TrimSpace(string(detail.Reason)+"  "+plain.Line(detail.Path)), bracketedFlags(detail.Flags))
+		before, after := diffValue(detail.Before), diffValue(detail.After)
+		if len(detail.Flags) == 0 { // flagged text is there to be read whole
+			before, after = aroundDifference(before, after)
+		}
+		if before != "" {
+			fmt.Fprintf(out, "    - %s\n", before)
+		}
+		if after != "" {
+			fmt.Fprintf(out, "    + %s\n", after)
+		}
+	}
+}
+
+func bracketedFlags(flags []toolset.Flag) string {
+	if len(flags) == 0 {
+		return ""
+	}
+	names := make([]string, len(flags))
+	for i, flag := range flags {
+		names[i] = string(flag)
+	}
+	return " [" + strings.Join(names, ", ") + "]"
+}
+
+// diffValue returns a value as one line that is safe for a terminal.
+func diffValue(raw json.RawMessage) string {
+	var text string
+	// Encoding a string again undoes a server's needless escapes; a lossy decoding would hide a change.
+	if bytes.HasPrefix(raw, []byte(`"`)) && json.Unmarshal(raw, &text) == nil && !strings.Contains(text, "\uFFFD") {
+		return plain.Line(fmt.Sprintf("%q", text))
+	}
+	var line bytes.Buffer
+	if json.Compact(&line, raw) != nil {
+		return plain.Line(string(raw))
+	}
+	return plain.Line(line.String())
+}
+
+const (
+	diffWidth   = 400 // characters of a value
+	diffContext = 40  // characters kept on each side of a difference
+)
+
+// aroundDifference shortens two long lines to the part in which they differ.
+func aroundDifference(before, after string) (string, string) {
+	a, b := []rune(before), []rune(after)
+	if max(len(a), len(b)) <= 3*diffContext {
+		return before, after
+	}
+	head, tail := 0, 0
+	for head < min(len(a), len(b)) && a[head] == b[head] {
+		head++
+	}
+	for head+tail < min(len(a), len(b)) && a[len(a)-1-tail] == b[len(b)-1-tail] {
+		tail++
+	}
+	head, tail = max(0, head-diffContext), max(0, tail-diffContext)
+	cut := func(line []rune) string {
+		return plain.Clip(strings.Repeat("…", min(head, 1))+string(line[head:len(line)-tail])+strings.Repeat("…", min(tail, 1)), diffWidth)
+	}
+	return cut(a), cut(b)
+}

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/plain"
+	"github.com/mcpmonitor/mcp-monitor/internal/textfile"
+	"github.com/mcpmonitor/mcp-monitor/toolset"
+)
+
+func init() {
+	register[digestCommand]("Operators", "digest", "Print the mcp-tool-set-digest/1 digests of a saved tool list.")
+}
+
+type digestCommand struct {
+	File string `arg:"" help:"An array of tools, a tools/list result or a JSON-RPC response; - for standard input."`
+	JSON bool   `help:"Print JSON."`
+}
+
+// digestReport is what --json prints. A digest is null where the list has none.
+type digestReport struct {
+	Digest       *string `json:"digest"`
+	ExtrasDigest *string `json:"extras_digest"`
+	Profile      string  `json:"profile"`
+	Tools        int     `json:"tools"`
+	Refusal      string  `json:"refusal,omitempty"`
+}
+
+func (c *digestCommand) Run(_ context.Context, con console) error {
+	list, err := readSavedToolList(c.File, con.in)
+	if err != nil {
+		return err
+	}
+	digest, extras, refusal := list.Digest()
+	if refusal != nil {
+		refusal = fmt.Errorf("%s: %w", textfile.Name(c.File), refusal)
+	}
+	if digest == "" && extras == "" {
+		return refusal
+	}
+	report := digestReport{Profile: "mcp-tool-set-digest/1", Tools: len(list.Tools)}
+	text := func(value string, field **string, otherwise string) string {
+		if value == "" {
+			return otherwise
+		}
+		*field = &value
+		return value
+	}
+	noExtras := "none"
+	if refusal != nil {
+		report.Refusal, noExtras = refusal.Error(), "refused"
+	}
+	lines := fmt.Sprintf("digest  %s\nextras  %s\ntools   %d\n",
+		text(digest, &report.Digest, "refused"), text(extras, &report.ExtrasDigest, noExtras), report.Tools)
+	if c.JSON {
+		err = json.NewEncoder(con.out).Encode(report)
+	} else {
+		_, err = io.WriteString(con.out, lines)
+	}
+	switch {
+	case err != nil:
+		return err
+	case digest == "":
+		return refusal
+	case refusal != nil: // an extra never takes the contract digest away
+		_, err = fmt.Fprintf(con.err, "monitor: %s\n", plain.Line(refusal.Error()))
+	}
+	return err
+}
+
+const maxSavedToolList = 64 << 20
+
+// readSavedToolList reads a tool list from a file, or from stdin if path is "-".
+func readSavedToolList(path string, stdin io.Reader) (*toolset.List, error) {
+	file, err := textfile.Read(path, stdin, maxSavedToolList)
+	if err != nil {
+		return nil, err
+	}
+	list, err := toolset.Parse(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", textfile.Name(path), err)
+	}
+	return list, nil
+}
