@@ -205,7 +205,7 @@ func (s *Source) refusal(resp *http.Response) error {
 
 func retryAfter(header string) time.Duration {
 	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil || errors.Is(err, strconv.ErrRange) {
-		return time.Duration(seconds) * time.Second //nolint:gosec // at most 32 bits
+		return time.Duration(seconds) * time.Second // at most 32 bits
 	}
 	if at, err := http.ParseTime(header); err == nil {
 		return time.Until(at)

@@ -39,7 +39,7 @@ func (s *Source) walkFile(ctx context.Context, w *walk) error {
 var errFileTooLarge = fmt.Errorf("it is larger than the limit of %d MiB", maxFileBytes>>20)
 
 func readFile(path string) ([]byte, error) {
-	f, err := os.Open(path) //nolint:gosec // the user names the file
+	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}

@@ -67,7 +67,7 @@ func (l Listing) record(now time.Time) record {
 		remotes[i] = remote
 	}
 	l.Remotes = remotes
-	server, _ := json.Marshal(l) //nolint:errchkjson // strings always encode
+	server, _ := json.Marshal(l) // strings always encode
 	return record{official{cmp.Or(l.Status, "active"), now, now, true}, l.Name, l.Version, server}
 }
 

@@ -60,7 +60,7 @@ func (w *World) Resolve(ctx context.Context, host string) ([]netip.Addr, error) 
 	addr, known := w.addrOf[host]
 	if !known {
 		n := len(w.addrOf) + 1
-		addr = netip.AddrFrom4([4]byte{11, byte(n >> 16), byte(n >> 8), byte(n)}) //nolint:gosec // the bytes of n
+		addr = netip.AddrFrom4([4]byte{11, byte(n >> 16), byte(n >> 8), byte(n)})
 		w.addrOf[host], w.hostOf[addr] = addr, host
 	}
 	return []netip.Addr{addr}, nil

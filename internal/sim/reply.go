@@ -45,7 +45,7 @@ func refuseVersion(code int, supported, requested string) reply {
 func methodNotFound() reply { return refuse(http.StatusOK, codeMethodNotFound, "Method not found") }
 
 func quote(s string) string {
-	quoted, _ := json.Marshal(s) //nolint:errchkjson // a string always encodes
+	quoted, _ := json.Marshal(s) // a string always encodes
 	return string(quoted)
 }
 

@@ -53,7 +53,7 @@ func (m *mcpServer) serveSSE(w http.ResponseWriter, r *http.Request) {
 	m.label(w.Header(), true)
 	events := m.lineEnds([]byte("event: endpoint\ndata: " + messageURL + separator + "sessionId=" + id + "\n\n"))
 	for {
-		if _, err := w.Write(events); err != nil { //nolint:gosec // events, not a page
+		if _, err := w.Write(events); err != nil {
 			return
 		}
 		flush(w)

@@ -33,7 +33,7 @@ type World struct {
 	door      *door
 	proxyAddr string
 	client    *http.Client
-	ctx       context.Context //nolint:containedctx // ends with the world
+	ctx       context.Context // ends with the world
 	cancel    context.CancelFunc
 	log       requestLog
 	sessions  sessions
@@ -172,7 +172,7 @@ type Origin struct {
 	HangOnDial bool
 	// Hang accepts requests and never answers them.
 	Hang bool
-	// Certificate is the one that new connections are shown.
+	// Certificate is the one that new connections are shown. A bad one drops those already open.
 	Certificate Certificate
 	// Latency delays every answer.
 	Latency time.Duration
@@ -249,7 +249,7 @@ func (w *World) serveHosts(rw http.ResponseWriter, r *http.Request) {
 // serveURL answers a request whose URL is absolute.
 func (w *World) serveURL(rw http.ResponseWriter, r *http.Request) {
 	found, origin := w.find(r)
-	if origin.Dead || origin.HangOnDial {
+	if origin.Dead || origin.HangOnDial || origin.Certificate != ValidCertificate && r.TLS != nil {
 		panic(http.ErrAbortHandler)
 	}
 	if registry, ok := found.handler.(*Registry); ok {
