@@ -151,10 +151,10 @@ func (s *Source) fetch(ctx context.Context, pageURL string) (page, error) {
 	switch {
 	case errors.As(err, &badCertificate):
 		return page{}, backoff.Permanent(fmt.Errorf("its certificate is not trusted: %w", badCertificate.Err))
+	case errors.Is(err, context.DeadlineExceeded) && ctx.Err() != nil:
+		return page{}, fmt.Errorf("it did not answer within %s", timeout)
 	case err != nil && !connected.Load():
 		return page{}, &connectError{withoutURL(err)}
-	case errors.Is(err, context.DeadlineExceeded):
-		return page{}, fmt.Errorf("it did not answer within %s", timeout)
 	case err != nil:
 		return page{}, fmt.Errorf("it did not answer: %w", withoutURL(err))
 	}

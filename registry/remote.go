@@ -51,7 +51,7 @@ var (
 	variablePattern = regexp.MustCompile(`\$?\{\{?([^{}]*)\}\}?`)
 	// Brackets straight after a word are a query's own syntax, as in filter[kind]=a.
 	placeholderPattern = regexp.MustCompile(variablePattern.String() +
-		`|<([^<>]+)>|\B\[([^\[\]]+)\]|\[([A-Z][A-Z_-]+)\]|\b((?:YOUR|your)_\w+|YOUR-[A-Z-]+)`)
+		`|<([^<>]+)>|\B\[([^\[\]]+)\]|\[([A-Z][A-Z_-]+)\]|\b(YOUR[_-][A-Z0-9_-]+|your_\w*(?:key|token)\w*)`)
 )
 
 // maxDefaultBytes keeps a URL that repeats one variable from growing without bound.
