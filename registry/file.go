@@ -65,6 +65,10 @@ func (w *walk) readSaved(saved []byte) error {
 		return errors.New("it is empty")
 	case start[0] == '<':
 		return errors.New("it is a web page, not a list of servers or of endpoint URLs")
+	case bytes.HasPrefix(start, []byte("```")):
+		return errors.New("it starts with a Markdown code fence; remove the lines of backticks")
+	case bytes.HasPrefix(start, []byte("// ")) || bytes.HasPrefix(start, []byte("/*")):
+		return errors.New("it starts with a comment; JSON has none, and in a list of URLs one starts with #")
 	case start[0] == '{' || start[0] == '[':
 		return w.readJSON(data)
 	}

@@ -122,6 +122,15 @@ func TestEveryShapeGivesTheSameEntry(t *testing.T) {
 	}
 }
 
+func TestTimesAreReadAsDatabasesSpellThem(t *testing.T) {
+	want := time.Date(2026, 1, 2, 3, 4, 5, 5e8, time.UTC)
+	for _, text := range []string{"2026-01-02 03:04:05.5Z", "2026-01-02T04:04:05.5+0100", "2026-01-02 04:04:05.5+01", "2026-01-02t03:04:05.5"} {
+		if got := mustWalkText(t, wrapped(`{"name":"a"}`, `"updatedAt":"`+text+`"`))[0].UpdatedAt; !got.Equal(want) {
+			t.Errorf("%s: got %s", text, got)
+		}
+	}
+}
+
 func TestAFlatEntryKeepsItsPublishersMeta(t *testing.T) {
 	got := mustWalkText(t, `{"name":"a","_meta":{"`+officialKey+`":{},"mine":1},"z":2}`)
 	if want := `{"name":"a","_meta":{"mine":1},"z":2}`; string(got[0].Raw) != want {
@@ -158,6 +167,8 @@ func TestWhatIsNotARegistryIsAnErrorAndVisitsNothing(t *testing.T) {
 		`{"servers":null}`:              "no server with a name",
 		`{"error":"slow down"}`:         "no server with a name",
 		`["https://example.com/mcp"]`:   "no server with a name",
+		"```json\n[]\n```":              "code fence",
+		"// saved today\n[]":            "starts with a comment",
 		"<!DOCTYPE html>":               "web page",
 		`[{"name":"a"},{"name":"b"}`:    "line 1: the file is cut off",
 		"{\"name\":\"a\"}\n{\"na\n":     "line 2:",

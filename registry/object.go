@@ -39,12 +39,16 @@ func (o object) text(names ...string) string {
 	return storable(s)
 }
 
+// time reads RFC 3339, and the spellings that a copy takes on in a database or
+// a data frame. A time with no zone is in UTC, as the registry's all are.
 func (o object) time(names ...string) time.Time {
-	t, err := time.Parse(time.RFC3339, o.text(names...))
-	if err != nil {
-		return time.Time{}
+	text := strings.Replace(strings.ToUpper(strings.TrimSpace(o.text(names...))), " ", "T", 1)
+	for _, zone := range []string{"Z07:00", "Z0700", "Z07", ""} {
+		if t, err := time.Parse("2006-01-02T15:04:05"+zone, text); err == nil {
+			return t.UTC()
+		}
 	}
-	return t.UTC()
+	return time.Time{}
 }
 
 func storable(s string) string {

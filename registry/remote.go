@@ -54,8 +54,8 @@ var (
 		`|<([^<>]+)>|\B\[([^\[\]]+)\]|\[([A-Z][A-Z_-]+)\]|\b(YOUR[_-][A-Z0-9_-]+|your_\w*(?:key|token)\w*)`)
 )
 
-// maxDefaultBytes keeps a URL that repeats one variable from growing without bound.
-const maxDefaultBytes = 1024
+// maxFilledBytes keeps a URL that repeats one variable from growing without bound.
+const maxFilledBytes = 8 << 10
 
 func newRemote(transport, url string, variables object) Remote {
 	defaults := make(map[string]string, len(variables))
@@ -64,8 +64,10 @@ func newRemote(transport, url string, variables object) Remote {
 		defaults[name] = cmp.Or(v.text("value"), v.text("default"), numberText(v["default"]))
 	}
 	r := Remote{Transport: transport, URL: url}
+	filled := 0
 	r.Resolved = variablePattern.ReplaceAllStringFunc(url, func(match string) string {
-		if value := defaults[strings.Trim(match, "${}")]; value != "" && len(value) <= maxDefaultBytes {
+		if value := defaults[strings.Trim(match, "${}")]; value != "" && filled+len(value) <= maxFilledBytes {
+			filled += len(value)
 			return value
 		}
 		return match

@@ -8,7 +8,7 @@
 //
 // A file may hold 512 MiB, a page of the API 32 MiB, and a walk 20,000 pages;
 // past any of these the walk fails. An entry whose name is longer than 500
-// bytes is skipped.
+// bytes is skipped. Defaults may add 8 KiB to a URL; further variables stay unfilled.
 package registry
 
 import (
