@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -41,6 +42,7 @@ type Lease struct {
 	budget *Budget
 	parent *Lease
 	age    uint64
+	window atomic.Int64 // the widest decoder's window charged so far
 
 	// These are guarded by the budget's mutex.
 	small, large int64
@@ -88,6 +90,9 @@ func (l *Lease) Release() {
 	l.small, l.large, l.released = 0, 0, true
 	if b.favoured == l {
 		b.favoured = nil
+		if i := slices.IndexFunc(b.waiters, func(w *waiter) bool { return !w.lease.released }); i >= 0 {
+			b.favoured = b.waiters[i].lease
+		}
 	}
 	b.waiters = slices.DeleteFunc(b.waiters, func(w *waiter) bool {
 		if !b.take(w.lease, w.bytes) {
@@ -135,6 +140,20 @@ func (l *Lease) charge(ctx context.Context, n int64) error {
 	}
 }
 
+// chargeWindow pays for a decoder's memory. A lease reads its bodies in turn,
+// so it pays for the widest only.
+func (l *Lease) chargeWindow(ctx context.Context, size int64) error {
+	more := size - l.window.Load()
+	if more <= 0 {
+		return nil
+	}
+	if err := l.charge(ctx, more); err != nil {
+		return err
+	}
+	l.window.Add(more)
+	return nil
+}
+
 func (l *Lease) countWaiting(change int) {
 	now := time.Now()
 	for ; l != nil; l = l.parent {
@@ -148,7 +167,7 @@ func (l *Lease) countWaiting(change int) {
 
 // take charges n bytes to l if it may have them now.
 func (b *Budget) take(l *Lease, n int64) bool {
-	if l.released {
+	if l.released || l.under(b.favoured) {
 		return true
 	}
 	small := min(n, b.allowance-l.small, b.small)
@@ -160,7 +179,7 @@ func (b *Budget) take(l *Lease, n int64) bool {
 	if b.favoured == nil {
 		b.favoured = l
 	}
-	return l.under(b.favoured)
+	return b.favoured == l
 }
 
 // under reports whether l is outer or was taken under it.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"io"
 	"net"
 	"net/http"
 	"net/http/httptrace"
@@ -13,8 +12,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/mcpmonitor/mcp-monitor/internal/decompress"
 )
 
 const (
@@ -22,8 +19,6 @@ const (
 	// connectLimit ends a connection attempt or handshake whose request has no
 	// earlier deadline.
 	connectLimit = 2 * time.Minute
-	// readStep is the most that a body hands over between two charges.
-	readStep = 32 << 10
 )
 
 // Transport is an http.RoundTripper with a connection pool of its own. It is
@@ -83,10 +78,7 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	resp.Request = req
 	if resp.Body != http.NoBody {
-		// A body that cannot be decoded still has a status worth knowing.
-		undecodable := decompress.Response(resp)
-		ctx, cancel := context.WithCancel(req.Context())
-		resp.Body = &body{decoded: resp.Body, undecodable: undecodable, ctx: ctx, cancel: cancel, lease: leaseOf(ctx)}
+		decode(req.Context(), resp)
 	}
 	return resp, nil
 }
@@ -232,34 +224,4 @@ func withContext(ctx context.Context, err error) error {
 	default:
 		return errors.Join(err, ended)
 	}
-}
-
-// body charges what is read from a response to its lease.
-type body struct {
-	decoded     io.ReadCloser
-	undecodable error
-	lease       *Lease
-	ctx         context.Context
-	cancel      context.CancelFunc
-}
-
-func (b *body) Read(p []byte) (int, error) {
-	if b.undecodable != nil {
-		return 0, &failure{err: b.undecodable, stage: connected}
-	}
-	n, err := b.decoded.Read(p[:min(len(p), readStep)])
-	if n > 0 && b.lease != nil {
-		if waitErr := b.lease.charge(b.ctx, int64(n)); waitErr != nil {
-			err = waitErr
-		}
-	}
-	if err != nil && !errors.Is(err, io.EOF) {
-		err = &failure{err: withContext(b.ctx, err), stage: connected}
-	}
-	return n, err
-}
-
-func (b *body) Close() error {
-	b.cancel()
-	return b.decoded.Close()
 }
