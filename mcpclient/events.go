@@ -26,8 +26,8 @@ var readers = sync.Pool{New: func() any { return bufio.NewReader(nil) }}
 // by the bytes, since Content-Type is often wrong or missing.
 //
 // It is laxer than the event stream format in one way: a JSON value is handed
-// over as soon as its last bracket arrives, because some servers leave out the
-// blank line, or even the line's end, and then keep the stream open.
+// over as soon as its last bracket arrives, and an endpoint at its line's end,
+// because some servers leave out the blank line and keep the stream open.
 type eventReader struct {
 	in      *bufio.Reader
 	afterCR bool // the last line ended in CR, so an LF may follow
@@ -128,7 +128,7 @@ func (r *eventReader) next() (event, error) {
 			return event{}, errCutShort
 		case err != nil && !ended:
 			return event{}, err
-		case pending.whole, pending.data.Len() > 0 && (ended || field == "" && !hasValue):
+		case pending.whole, pending.data.Len() > 0 && (ended || field == "" && !hasValue || pending.name == "endpoint"):
 			return event{name: pending.name, data: pending.data.String()}, nil
 		case ended:
 			return event{}, io.EOF

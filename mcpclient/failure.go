@@ -93,6 +93,8 @@ func (f *failure) weight(e, first era) int {
 		return rankWrongDoor - 1
 	case f.kind == AuthRequired && (expected || e == streamable):
 		return rankForbidden
+	case !expected && e == httpSSE && f.status >= 500 && f.status != http.StatusNotImplemented:
+		return rankRefusal
 	case !expected && e == httpSSE:
 		// A GET of a POST-only endpoint gets a landing page or a refusal.
 		return rankWrongDoor

@@ -114,11 +114,14 @@ func plan(opts Options) []approach {
 // read tries each approach until one gives a list or a final answer, and else
 // returns the most telling failure.
 func (v *visit) read(ctx context.Context, order []approach) (*Result, error) {
-	var best *failure
+	var best, probe *failure
 	var stalled *approach
 	for i, a := range order {
 		result, err := v.try(ctx, a, patience(ctx))
 		f, answered := errors.AsType[*failure](err)
+		if a.era == stateless {
+			probe = f
+		}
 		switch {
 		case err == nil:
 			return result, nil
@@ -137,6 +140,9 @@ func (v *visit) read(ctx context.Context, order []approach) (*Result, error) {
 			best = f
 			best.rank = f.weight(a.era, order[0].era)
 		}
+	}
+	if probe != nil && probe.status >= 500 && !best.late && best.wantsStateless() {
+		return nil, probe
 	}
 	if stalled == nil || best != nil && best.rank >= rankServerError && !best.wantsStateless() {
 		return nil, best

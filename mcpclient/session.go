@@ -124,7 +124,7 @@ func (v *visit) open(ctx context.Context, e era, patience time.Duration) (*sessi
 	if err != nil {
 		return nil, err
 	}
-	if err := s.conn.Start(ctx); err != nil {
+	if err := s.conn.Start(undated{ctx}); err != nil {
 		s.close(err)
 		return nil, fromWire(err)
 	}
@@ -145,6 +145,12 @@ func (s *session) close(outcome error) {
 		s.wire.stream.close()
 	}
 }
+
+// undated hides a context's deadline, though not its end. In the instant between
+// the two, mcp-go's HTTP+SSE transport returns neither a result nor an error.
+type undated struct{ context.Context }
+
+func (undated) Deadline() (time.Time, bool) { return time.Time{}, false }
 
 // fromWire strips what mcp-go and http.Client wrap round the wire's errors,
 // which includes the whole URL.
@@ -180,7 +186,7 @@ func (s *session) call(ctx context.Context, method mcp.MCPMethod, p params) (map
 	if s.meta != nil {
 		request.Header = http.Header{mcp.HeaderMethod: {string(method)}}
 	}
-	response, err := s.conn.SendRequest(ctx, request)
+	response, err := s.conn.SendRequest(undated{ctx}, request)
 	if err != nil {
 		return nil, fromWire(err)
 	}

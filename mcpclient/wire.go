@@ -41,6 +41,9 @@ type wire struct {
 	id         int64  // of that message, or 0 for a notification
 	courtesies int
 	stream     *stream // in the HTTP+SSE era only
+	// owedNoAnswer is set once a notification has been sent beside a stream.
+	// Some servers answer it there, with an error that is not about the list.
+	owedNoAnswer bool
 }
 
 func (w *wire) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -69,6 +72,7 @@ func (w *wire) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, r.refusal(w.method)
 	case w.id == 0:
 		r.finish()
+		w.owedNoAnswer = w.stream != nil
 		return accepted(), nil
 	case w.stream != nil:
 		if err := w.relayAnswer(r, req.Header); err != nil {
@@ -262,6 +266,8 @@ func (w *wire) considerMessage(message gjson.Result, header http.Header, own boo
 	id := m["id"]
 	ours := id.Type == gjson.Number && id.Num == float64(w.id) || id.Type == gjson.String && id.Str == strconv.FormatInt(w.id, 10)
 	switch {
+	case id.Raw == "null" && w.owedNoAnswer:
+		w.owedNoAnswer = false
 	case present(m["error"]) && m["error"].Type != gjson.False && (ours || own || id.Raw == "null"):
 		return "", rpcFailure(w.method, m["error"])
 	case ours && m["result"].Exists():
