@@ -42,12 +42,12 @@ type greeting struct {
 }
 
 func greet(offered string, result map[string]gjson.Result) *greeting {
-	info := members(result["_meta"])[mcp.MetaKeyServerInfo]
+	info := members(result["_meta"], mcp.MetaKeyServerInfo)[mcp.MetaKeyServerInfo]
 	if present(result["serverInfo"]) {
 		info = result["serverInfo"]
 	}
 	capabilities := result["capabilities"]
-	tools := members(capabilities)["tools"]
+	tools := members(capabilities, "tools")["tools"]
 	return &greeting{
 		offered: offered, protocol: offered, serverInfo: rawOrNil(info), instructions: rawOrNil(result["instructions"]),
 		toolless: present(capabilities) && (!present(tools) || tools.Type == gjson.False),

@@ -2,6 +2,7 @@ package mcpclient
 
 import (
 	"encoding/json"
+	"slices"
 
 	"github.com/tidwall/gjson"
 )
@@ -9,14 +10,17 @@ import (
 // members indexes a JSON object, and is empty for any other value. Names match
 // exactly and the last of a repeated name wins, as in the clients that agents
 // use. With encoding/json, a "TOOLS" member could show us one list and them
-// another.
-func members(object gjson.Result) map[string]gjson.Result {
+// another. If names are given no others are kept, so that an object of a million
+// members takes no memory.
+func members(object gjson.Result, names ...string) map[string]gjson.Result {
 	if !object.IsObject() {
 		return nil
 	}
 	m := make(map[string]gjson.Result)
 	object.ForEach(func(name, value gjson.Result) bool {
-		m[name.Str] = value
+		if len(names) == 0 || slices.Contains(names, name.Str) {
+			m[name.Str] = value
+		}
 		return true
 	})
 	return m

@@ -2,6 +2,8 @@ package mcpclient
 
 import (
 	"bytes"
+	"compress/flate"
+	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
@@ -170,6 +172,14 @@ func (r *reply) decoded() (*reply, error) {
 		return nil, f
 	}
 	return r, nil
+}
+
+// isDamaged reports whether err is a decoder's complaint about its input. That
+// decoder may be the transport's, and Brotli's errors have no type to test for.
+func isDamaged(err error) bool {
+	_, corrupt := errors.AsType[flate.CorruptInputError](err)
+	return corrupt || errors.Is(err, gzip.ErrHeader) || errors.Is(err, gzip.ErrChecksum) ||
+		strings.Contains(err.Error(), "body is cut off or damaged")
 }
 
 func (r *reply) ok() bool { return r.StatusCode/100 == 2 }

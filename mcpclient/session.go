@@ -176,8 +176,13 @@ type requestMeta struct {
 	Capabilities    struct{}       `json:"io.modelcontextprotocol/clientCapabilities"`
 }
 
-// call sends a request and returns the members of its result, of which there
-// are none if that is not an object.
+// resultMembers are those that we read in any result.
+var resultMembers = []string{
+	"protocolVersion", "supportedVersions", "capabilities", "serverInfo", "instructions", "_meta", "tools", "nextCursor",
+}
+
+// call sends a request and returns the resultMembers of its result, or nil if
+// that is not an object.
 func (s *session) call(ctx context.Context, method mcp.MCPMethod, p params) (map[string]gjson.Result, error) {
 	s.lastID++
 	s.wire.method, s.wire.id = string(method), s.lastID
@@ -191,9 +196,9 @@ func (s *session) call(ctx context.Context, method mcp.MCPMethod, p params) (map
 		return nil, fromWire(err)
 	}
 	if stream := s.wire.stream; stream != nil && stream.verbatim != "" {
-		return members(gjson.Parse(stream.verbatim)), nil
+		return members(gjson.Parse(stream.verbatim), resultMembers...), nil
 	}
-	return members(gjson.ParseBytes(response.Result)), nil
+	return members(gjson.ParseBytes(response.Result), resultMembers...), nil
 }
 
 func (s *session) notify(ctx context.Context, method string) error {

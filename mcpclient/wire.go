@@ -1,8 +1,6 @@
 package mcpclient
 
 import (
-	"compress/flate"
-	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
@@ -222,7 +220,6 @@ func checkOpening(what string, r *reply, events *eventReader) error {
 // readFailure puts an error from reading a body into words, where the server's
 // bytes are at fault and not the connection. It leaves io.EOF as it is.
 func readFailure(what string, err error) error {
-	_, corrupt := errors.AsType[flate.CorruptInputError](err)
 	_, described := errors.AsType[*failure](err)
 	switch {
 	case described || errors.Is(err, io.EOF):
@@ -231,7 +228,7 @@ func readFailure(what string, err error) error {
 		return tooLarge("The server's answer to %s is larger than %d MiB after decompression, which is our limit.", what, maxListBytes>>20)
 	case errors.Is(err, errCutShort):
 		return protocolFailure("The server's answer to %s ends in the middle of its JSON.", what)
-	case corrupt || errors.Is(err, gzip.ErrHeader) || errors.Is(err, gzip.ErrChecksum):
+	case isDamaged(err):
 		return protocolFailure("The server's answer to %s is not compressed as its Content-Encoding says.", what)
 	}
 	return fmt.Errorf("the answer to %s broke off: %w", what, err)
@@ -262,7 +259,7 @@ func (w *wire) consider(e event, header http.Header, own bool) (result string, e
 }
 
 func (w *wire) considerMessage(message gjson.Result, header http.Header, own bool) (string, error) {
-	m := members(message)
+	m := members(message, "id", "result", "error", "method")
 	id := m["id"]
 	ours := id.Type == gjson.Number && id.Num == float64(w.id) || id.Type == gjson.String && id.Str == strconv.FormatInt(w.id, 10)
 	switch {
