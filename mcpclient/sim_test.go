@@ -107,9 +107,12 @@ func TestEverySimulatedFailureGetsItsStatus(t *testing.T) {
 					hc.Timeout = 200 * time.Millisecond
 				}
 				_, err := mcpclient.Read(t.Context(), &hc, url, mcpclient.Options{})
-				if cause := causes[failure]; cause != nil {
+				switch cause := causes[failure]; {
+				case cause != nil:
 					wantWrapped(t, err, cause)
-				} else {
+				case failure == sim.SecondPageFails && era == sim.SSE: // a stream carries no HTTP status
+					_ = wantError(t, err, mcpclient.ProtocolError, "page 2")
+				default:
 					_ = wantError(t, err, kinds[failure], "")
 				}
 			})
