@@ -26,3 +26,11 @@ func TestClipCountsCharacters(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestCountGroupsDigitsAndAgrees(t *testing.T) {
+	for n, want := range map[int]string{0: "0 tools", 1: "1 tool", 999: "999 tools", 33520: "33,520 tools", 1234567: "1,234,567 tools", -123: "-123 tools"} {
+		if got := Count(n, "tool"); got != want {
+			t.Errorf("Count(%d) = %q, want %q", n, got, want)
+		}
+	}
+}

@@ -1,0 +1,144 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver/riverpgxv5"
+	"github.com/riverqueue/river/rivertype"
+)
+
+// HostQueue is the River queue of HostJobs.
+const HostQueue = "hosts"
+
+// HostJob is the River job that visits what is due on one host. A host has at
+// most one, which is what keeps us polite across processes.
+type HostJob struct {
+	Host int64 `json:"host"`
+}
+
+// Kind names the job for River.
+func (HostJob) Kind() string { return "host" }
+
+// River's priorities for a HostJob. The largest hosts set a sweep's length, so they start first.
+const (
+	priorityFirst = 1 // large, deferred last time, or asked for
+	priorityEarly = 2 // more than one endpoint
+	priorityRest  = 3
+
+	largeHost = 20
+)
+
+func hostJobOptions(priority int) *river.InsertOpts {
+	return &river.InsertOpts{Queue: HostQueue, Priority: priority, MaxAttempts: 10, UniqueOpts: river.UniqueOpts{
+		ByArgs: true,
+		// Without "completed", which River counts by default and which would skip the next sweep.
+		ByState: []rivertype.JobState{
+			rivertype.JobStateAvailable, rivertype.JobStatePending, rivertype.JobStateRunning,
+			rivertype.JobStateRetryable, rivertype.JobStateScheduled,
+		},
+	}}
+}
+
+// NewQueue returns a River client on the store's database.
+func (s *Store) NewQueue(config *river.Config) (*river.Client[pgx.Tx], error) {
+	return river.NewClient(riverpgxv5.New(s.pool), config)
+}
+
+// QueueSweep gives a job to each host that the sweep has still to visit, if it has none.
+func (s *Store) QueueSweep(ctx context.Context, w *Sweep) error {
+	return s.queueHosts(ctx, outstanding, w.dueArgs()...)
+}
+
+// QueueDue gives a job to each host on which something has fallen due between sweeps.
+func (s *Store) QueueDue(ctx context.Context, now time.Time) error {
+	return s.queueHosts(ctx, `e.status <> 'delisted' AND e.pace <> 'sweep' AND e.due_at <= $1
+		AND NOT EXISTS (SELECT FROM sweeps WHERE ended_at IS NULL)`, now)
+}
+
+// QueueRequested gives a job to each host with a request that its last job ended too soon to see.
+func (s *Store) QueueRequested(ctx context.Context) error {
+	return s.queueHosts(ctx, `e.requested_at IS NOT NULL`)
+}
+
+func (s *Store) queueHosts(ctx context.Context, condition string, args ...any) error {
+	type host struct {
+		ID        int64
+		Endpoints int
+		Urgent    bool
+	}
+	hosts, err := collect(ctx, s.pool, pgx.RowToStructByPos[host], `
+		SELECT host_id, count(*), bool_or(deferred OR requested_at IS NOT NULL) FROM endpoints e WHERE `+condition+`
+		GROUP BY 1 ORDER BY 2 DESC, 3 DESC, 1`, args...)
+	if err != nil || len(hosts) == 0 {
+		return err
+	}
+	busy, err := collect(ctx, s.pool, pgx.RowTo[int64],
+		`SELECT (args->>'host')::bigint FROM river_job WHERE kind = $1 AND finalized_at IS NULL ORDER BY 1`, HostJob{}.Kind())
+	if err != nil {
+		return err
+	}
+	hosts = slices.DeleteFunc(hosts, func(h host) bool {
+		_, found := slices.BinarySearch(busy, h.ID)
+		return found
+	})
+	for chunk := range slices.Chunk(hosts, 1000) {
+		jobs := make([]river.InsertManyParams, len(chunk))
+		for i, h := range chunk {
+			priority := priorityRest
+			if h.Urgent || h.Endpoints >= largeHost {
+				priority = priorityFirst
+			} else if h.Endpoints > 1 {
+				priority = priorityEarly
+			}
+			jobs[i] = river.InsertManyParams{Args: HostJob{Host: h.ID}, InsertOpts: hostJobOptions(priority)}
+		}
+		if _, err := s.jobs.InsertMany(ctx, jobs); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// EndJob removes a HostJob that has done its work. River would complete it a
+// moment later and keep the row; until then its host could get no other job.
+func (s *Store) EndJob(ctx context.Context, job int64) error {
+	_, err := s.jobEnds.do(ctx, job)
+	return err
+}
+
+func (s *Store) deleteJobs(ctx context.Context, jobs []int64) ([]struct{}, error) {
+	_, err := s.pool.Exec(ctx, `DELETE FROM river_job WHERE id = ANY($1)`, jobs)
+	return make([]struct{}, len(jobs)), err
+}
+
+// FreeAbandonedJobs makes the running jobs of dead processes available again,
+// at once; River by itself would wait an hour. A process is alive while it holds
+// the lock of its Presence.
+func (s *Store) FreeAbandonedJobs(ctx context.Context) error {
+	_, err := s.pool.Exec(ctx, `
+		UPDATE river_job SET state = 'available', attempt = greatest(attempt - 1, 0)
+		WHERE state = 'running' AND attempted_by[cardinality(attempted_by)] NOT IN (
+			SELECT $2 || objid::text FROM pg_locks
+			WHERE locktype = 'advisory' AND classid = $1::integer::oid AND objsubid = 2 AND granted
+				AND database = (SELECT oid FROM pg_database WHERE datname = current_database()))`, lockPresence, clientPrefix)
+	return err
+}
+
+// Tidy gives back the space of a sweep's jobs and dead rows, and refreshes the
+// planner's statistics. It waits for nobody, and may do less than all of that.
+func (s *Store) Tidy(ctx context.Context) error {
+	// The queue is all but empty now, so rewriting it takes a moment. Nothing else shrinks its indexes.
+	for _, statement := range []string{
+		`VACUUM (FULL, SKIP_LOCKED) river_job`,
+		`VACUUM (ANALYZE, SKIP_LOCKED) endpoints, observations, verdicts, cards, hosts`,
+	} {
+		if _, err := s.pool.Exec(ctx, statement); err != nil {
+			return err
+		}
+	}
+	return nil
+}

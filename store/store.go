@@ -1,0 +1,174 @@
+// Package store keeps the record in Postgres, and holds every SQL statement.
+//
+// All methods of a Store are safe for concurrent use, from any number of
+// processes. No method reads a clock: callers pass the time.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver/riverpgxv5"
+
+	"github.com/mcpmonitor/mcp-monitor/migrations"
+)
+
+// ErrNotFound is returned for a server, endpoint or change that the record does not hold.
+var ErrNotFound = errors.New("not in the record")
+
+// Store is a handle on one database.
+type Store struct {
+	pool    *pgxpool.Pool
+	jobs    *river.Client[pgx.Tx] // only inserts
+	version int64
+	// writers bounds the visits in a transaction at once. They queue for the
+	// log's head anyway, and must leave connections for pages and the queue.
+	writers chan struct{}
+
+	extensions *batcher[extension, bool]
+	hostLoads  *batcher[hostRequest, *HostWork]
+	jobEnds    *batcher[int64, struct{}]
+}
+
+// Open connects to a database and migrates it if need be. Its errors never
+// hold the URL's password.
+func Open(ctx context.Context, url string) (*Store, error) {
+	config, err := poolConfig(url)
+	if err != nil {
+		return nil, err
+	}
+	place := fmt.Sprintf("the database %q at %s:%d", config.ConnConfig.Database, config.ConnConfig.Host, config.ConnConfig.Port)
+	pool, err := pgxpool.NewWithConfig(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{pool: pool, writers: make(chan struct{}, max(1, config.MaxConns/3))}
+	s.extensions = newBatcher(s.extendAll)
+	s.hostLoads = newBatcher(s.loadHosts)
+	s.jobEnds = newBatcher(s.deleteJobs)
+	if err = pool.Ping(ctx); err != nil {
+		err = fmt.Errorf("cannot connect to %s: %w; check --database-url, and that Postgres is running", place, rootCause(err))
+	} else if s.version, err = migrations.Up(ctx, pool); err != nil {
+		err = fmt.Errorf("cannot migrate %s: %w", place, err)
+	} else {
+		s.jobs, err = river.NewClient(riverpgxv5.New(pool), &river.Config{})
+	}
+	if err != nil {
+		pool.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func poolConfig(url string) (*pgxpool.Config, error) {
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		// pgx's own message may quote the password.
+		return nil, errors.New("cannot read the database URL; write it as postgres://user:password@host:5432/name, with special characters percent-encoded")
+	}
+	if !strings.Contains(url, "pool_max_conns") {
+		config.MaxConns = 16
+	}
+	if config.ConnConfig.ConnectTimeout == 0 {
+		config.ConnConfig.ConnectTimeout = 10 * time.Second
+	}
+	for name, value := range map[string]string{"application_name": "mcp-monitor", "timezone": "UTC", "jit": "off"} {
+		if config.ConnConfig.RuntimeParams[name] == "" {
+			config.ConnConfig.RuntimeParams[name] = value
+		}
+	}
+	config.AfterConnect = func(_ context.Context, conn *pgx.Conn) error {
+		conn.TypeMap().RegisterType(&pgtype.Type{
+			Name: "timestamptz", OID: pgtype.TimestamptzOID, Codec: &pgtype.TimestamptzCodec{ScanLocation: time.UTC},
+		})
+		return nil
+	}
+	return config, nil
+}
+
+// rootCause returns the innermost error: pgx reports a failed connection as a
+// tree of attempts, over several lines.
+func rootCause(err error) error {
+	for {
+		inner := errors.Unwrap(err)
+		if joined, ok := err.(interface{ Unwrap() []error }); ok {
+			attempts := joined.Unwrap()
+			inner = attempts[len(attempts)-1]
+		}
+		if inner == nil {
+			return err
+		}
+		err = inner
+	}
+}
+
+// Close waits for statements under way, and closes the connections.
+func (s *Store) Close() { s.pool.Close() }
+
+// SchemaVersion is the number of the newest migration, which Open has applied.
+func (s *Store) SchemaVersion() int64 { return s.version }
+
+// querier is a pool or a transaction.
+type querier interface {
+	Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error)
+	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
+	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
+}
+
+// inTx runs work in a transaction, and again if Postgres ended it to break a deadlock.
+func (s *Store) inTx(ctx context.Context, work func(pgx.Tx) error) error {
+	const deadlockDetected = "40P01"
+	for tries := 1; ; tries++ {
+		err := pgx.BeginFunc(ctx, s.pool, work)
+		if failure, ok := errors.AsType[*pgconn.PgError](err); !ok || failure.Code != deadlockDetected || tries == 5 {
+			return err
+		}
+	}
+}
+
+// collect runs a query and scans each of its rows.
+func collect[T any](ctx context.Context, q querier, scan pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
+	rows, err := q.Query(ctx, sql, args...)
+	if err != nil {
+		return nil, err
+	}
+	return pgx.CollectRows(rows, scan)
+}
+
+// one runs a query and scans its first row, or returns ErrNotFound.
+func one[T any](ctx context.Context, q querier, scan pgx.RowToFunc[T], sql string, args ...any) (T, error) {
+	rows, _ := q.Query(ctx, sql, args...) // the rows carry the error too
+	value, err := pgx.CollectOneRow(rows, scan)
+	if errors.Is(err, pgx.ErrNoRows) {
+		err = ErrNotFound
+	}
+	return value, err
+}
+
+// nullable returns nil for the zero value.
+func nullable[T comparable](v T) *T {
+	var zero T
+	if v == zero {
+		return nil
+	}
+	return &v
+}
+
+// orZero returns the zero value for nil.
+func orZero[T any](p *T) (v T) {
+	if p != nil {
+		v = *p
+	}
+	return v
+}
+
+// instant is t as Postgres keeps it.
+func instant(t time.Time) time.Time { return t.UTC().Truncate(time.Microsecond) }

@@ -1,0 +1,176 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// Scope says which listed endpoints a sweep visits.
+type Scope string
+
+// The scopes.
+const (
+	ScopeAll       Scope = "all"       // every one, with its card
+	ScopeScheduled Scope = "scheduled" // all but those that are resting
+	ScopeDue       Scope = "due"       // only those whose time has come
+)
+
+// SweepState says how far a sweep has come.
+type SweepState string
+
+// The states of a sweep.
+const (
+	SweepPulling     SweepState = "pulling"
+	SweepReading     SweepState = "reading"
+	SweepFinished    SweepState = "finished"
+	SweepInterrupted SweepState = "interrupted"
+)
+
+// Settings are what every worker obeys in a sweep, whatever its own flags.
+type Settings struct {
+	Agent         string        `json:"agent"`
+	PublicURL     string        `json:"public_url"`
+	Contact       string        `json:"contact"`
+	Proxy         string        `json:"proxy"`
+	AllowPrivate  bool          `json:"allow_private"`
+	Timeout       time.Duration `json:"timeout"`
+	PerHost       int           `json:"per_host"`
+	HostBudget    time.Duration `json:"host_budget"`
+	Schedule      string        `json:"schedule"`
+	FixedSchedule bool          `json:"fixed_schedule"`
+}
+
+// Sweep is one pull of the registry and one round of visits. Its counts are set when it ends.
+type Sweep struct {
+	ID        int64      `json:"id"`
+	Scope     Scope      `json:"scope"`
+	State     SweepState `json:"state"`
+	Settings  Settings   `json:"-"` // the proxy's URL may hold a password
+	StartedAt time.Time  `json:"started_at"`
+	// DueBy is the latest due time that brings a resting endpoint into the sweep.
+	DueBy   time.Time    `json:"-"`
+	EndedAt *time.Time   `json:"ended_at"`
+	Pulls   []PullReport `json:"pulls"`
+	// Statuses counts the endpoints that were visited. Deferred ones were due and
+	// not reached; NotDue ones were left out by the schedule.
+	Statuses map[Status]int `json:"statuses"`
+	Deferred int            `json:"deferred"`
+	NotDue   int            `json:"not_due"`
+	Changes  int64          `json:"changes"`
+	// Outage is set if nearly every host was unreachable. That is taken for a
+	// failure of our own network, and the sweep records no status change.
+	Outage bool `json:"outage"`
+	// Problem says what went wrong on our side, if anything.
+	Problem string `json:"problem,omitempty"`
+}
+
+const sweepColumns = `id, scope, state, settings, started_at, due_by, ended_at, pulls, statuses, deferred, not_due, changes, outage, problem`
+
+var scanSweep = pgx.RowToStructByPos[Sweep]
+
+// BeginSweep opens a sweep with the scope, settings and times of w. The caller
+// holds the sweep lock, and has closed any sweep that was left open.
+func (s *Store) BeginSweep(ctx context.Context, w Sweep) (Sweep, error) {
+	return one(ctx, s.pool, scanSweep, `
+		INSERT INTO sweeps (scope, state, settings, started_at, due_by, after_seq)
+		SELECT $1, 'pulling', $2, $3, $4, seq FROM log_head RETURNING `+sweepColumns, w.Scope, w.Settings, w.StartedAt, w.DueBy)
+}
+
+// ResumeSweep opens an interrupted sweep again. What it has visited is not visited again.
+func (s *Store) ResumeSweep(ctx context.Context, id int64) (Sweep, error) {
+	return one(ctx, s.pool, scanSweep,
+		`UPDATE sweeps SET state = 'pulling', ended_at = NULL, problem = '' WHERE id = $1 RETURNING `+sweepColumns, id)
+}
+
+// BeginReading notes the sweep's pulls, and makes its endpoints due.
+func (s *Store) BeginReading(ctx context.Context, id int64, pulls []PullReport) (Sweep, error) {
+	return one(ctx, s.pool, scanSweep,
+		`UPDATE sweeps SET state = 'reading', pulls = $2 WHERE id = $1 AND ended_at IS NULL RETURNING `+sweepColumns, id, pulls)
+}
+
+// NoteProblem keeps the first thing that went wrong on our side in a sweep.
+func (s *Store) NoteProblem(ctx context.Context, id int64, problem string) error {
+	_, err := s.pool.Exec(ctx, `UPDATE sweeps SET problem = $2 WHERE id = $1 AND problem = ''`, id, storable(problem))
+	return err
+}
+
+// LatestSweep returns the newest sweep, open or not; nil if there is none.
+func (s *Store) LatestSweep(ctx context.Context) (*Sweep, error) {
+	return s.sweepWhere(ctx, `true`)
+}
+
+// LastFinishedSweep returns the newest sweep that ran to its end; nil if there is none.
+func (s *Store) LastFinishedSweep(ctx context.Context) (*Sweep, error) {
+	return s.sweepWhere(ctx, `state = 'finished'`)
+}
+
+// readingSweep returns the sweep whose endpoints are due now; nil if there is none.
+func (s *Store) readingSweep(ctx context.Context) (*Sweep, error) {
+	return s.sweepWhere(ctx, `state = 'reading' AND id = (SELECT max(id) FROM sweeps)`)
+}
+
+func (s *Store) sweepWhere(ctx context.Context, condition string) (*Sweep, error) {
+	w, err := one(ctx, s.pool, scanSweep, `SELECT `+sweepColumns+` FROM sweeps WHERE `+condition+` ORDER BY id DESC LIMIT 1`)
+	if errors.Is(err, ErrNotFound) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &w, nil
+}
+
+// outstanding is the condition on endpoints e that a sweep has still to visit.
+// Its parameters are those of Sweep.dueArgs.
+const outstanding = `(e.status <> 'delisted' AND e.swept < $1
+	AND ($2 = 'all' OR e.due_at <= $3 OR ($2 = 'scheduled' AND e.pace <> 'rest')))`
+
+func (w *Sweep) dueArgs() []any { return []any{w.ID, string(w.Scope), w.DueBy} }
+
+// Progress returns how many endpoints the sweep has dealt with, and how many are left.
+func (s *Store) Progress(ctx context.Context, w *Sweep) (done, left int, err error) {
+	err = s.pool.QueryRow(ctx, `SELECT count(*) FILTER (WHERE swept = $1), count(*) FILTER (WHERE `+outstanding+`) FROM endpoints e`,
+		w.dueArgs()...).Scan(&done, &left)
+	return done, left, err
+}
+
+// CloseSweep ends an open sweep as finished or interrupted. It counts what was
+// not reached as deferred, to be read first next time, and appends the status
+// changes that the visits have confirmed.
+func (s *Store) CloseSweep(ctx context.Context, id int64, state SweepState, at time.Time) (w Sweep, err error) {
+	err = s.inTx(ctx, func(tx pgx.Tx) error {
+		if w, err = one(ctx, tx, scanSweep, `SELECT `+sweepColumns+` FROM sweeps WHERE id = $1 FOR UPDATE`, id); err != nil || w.EndedAt != nil {
+			return err
+		}
+		if _, err := tx.Exec(ctx, `UPDATE endpoints e SET deferred = true WHERE NOT deferred AND $4 AND `+outstanding,
+			append(w.dueArgs(), w.State == SweepReading)...); err != nil {
+			return err
+		}
+		if w.Statuses, err = countStatuses(ctx, tx, `SELECT status, count(*) FROM endpoints
+			WHERE swept = $1 AND NOT deferred AND status <> 'delisted' GROUP BY 1`, id); err != nil {
+			return err
+		}
+		if err := tx.QueryRow(ctx, `
+			SELECT count(*) FILTER (WHERE (swept = $1 AND deferred) OR `+outstanding+`),
+				count(*) FILTER (WHERE swept < $1 AND NOT `+outstanding+`)
+			FROM endpoints e WHERE status <> 'delisted'`, w.dueArgs()...).Scan(&w.Deferred, &w.NotDue); err != nil {
+			return err
+		}
+		if _, err := tx.Exec(ctx, `DELETE FROM river_job WHERE id IN (
+			SELECT id FROM river_job WHERE kind = $1 AND state <> 'running' FOR UPDATE SKIP LOCKED)`, HostJob{}.Kind()); err != nil {
+			return err
+		}
+		if w.Outage, err = s.settleStatuses(ctx, tx, id, at); err != nil {
+			return err
+		}
+		w, err = one(ctx, tx, scanSweep, `
+			UPDATE sweeps SET state = $2, ended_at = greatest($3, started_at), statuses = $4, deferred = $5, not_due = $6, outage = $7,
+				changes = (SELECT seq FROM log_head) - after_seq
+			WHERE id = $1 RETURNING `+sweepColumns, id, state, at, w.Statuses, w.Deferred, w.NotDue, w.Outage)
+		return err
+	})
+	return w, err
+}
