@@ -312,7 +312,7 @@ func TestAnOrdinaryUserAndRootCanShareAFolder(t *testing.T) {
 	ordinary := account{uid, uid}
 	home, err := os.MkdirTemp("/tmp", "localpg-")
 	must(t, err)
-	t.Cleanup(func() { os.RemoveAll(home) })
+	t.Cleanup(func() { must(t, os.RemoveAll(home)) })
 	program, err := os.ReadFile(self(t))
 	must(t, err)
 	// A process forked while the copy is open for writing would keep it busy.

@@ -3,7 +3,9 @@ package testenv
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -60,5 +62,13 @@ func TestTheCorpusMayBeAnywhere(t *testing.T) {
 	}
 	if _, err := os.Stat(filepath.Join(Root(), "go.mod")); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestTheBinaryIsBuiltOnceAndRuns(t *testing.T) {
+	path := Binary(t)
+	out, err := exec.Command(path, "version").Output()
+	if err != nil || !strings.HasPrefix(string(out), "monitor ") || Binary(t) != path {
+		t.Errorf("%s printed %q: %v", path, out, err)
 	}
 }
