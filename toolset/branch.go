@@ -15,6 +15,7 @@ type branch struct {
 	low, high bound // on a number, or on the size of a string, array or object
 	multiples []bound
 	opaque    []constraint
+	needs     []string // the required names, once read
 
 	finite bool // it accepts only values, which the limits above have been applied to
 	values []*value
@@ -71,8 +72,6 @@ var boundKeywords = map[class][2]string{
 	arrays: {"minItems", "maxItems"}, objects: {"minProperties", "maxProperties"},
 }
 
-var universes = map[class][]*value{nulls: {{raw: "null"}}, booleans: {{raw: "true"}, {raw: "false"}}}
-
 func (r *reader) branch(v variant, group class) *branch {
 	b := &branch{variant: v, reader: r, group: group}
 	b.types &= group
@@ -90,7 +89,7 @@ func (r *reader) branch(v variant, group class) *branch {
 		b.opaque = append(b.opaque, constraint{at: at, key: key})
 	}
 	for _, part := range v.parts {
-		if r.spend(1 + len(part.kids)/4) {
+		if r.spend(exactCost + len(part.kids)) {
 			b.readBounds(part)
 			b.readOpaque(part)
 		}
@@ -135,7 +134,9 @@ func (b *branch) readOpaque(part *value) {
 		if k.on&b.group == 0 || vacuous(member) {
 			continue
 		}
-		b.reader.spend(len(member.kids) / 16)
+		if k.holds == noSchemas && !r.spend(member.size()/32) {
+			return
+		}
 		// Draft-07 ignores these, and many of its validators do not.
 		if r.legacy && (k.modern || member.name != "$ref" && member.name != "nullable" && part.get("$ref") != nil) {
 			b.opaque = append(b.opaque, constraint{at: member, key: r.fingerprint(member, &value{name: "$id", raw: "null"}), unsure: true})
@@ -193,8 +194,11 @@ func rest(part *value) *value {
 var groupOf = map[kind]class{null: nulls, boolean: booleans, number: numbers, text: texts, array: arrays, object: objects}
 
 func (b *branch) readValues() {
-	if universe := universes[b.group]; universe != nil {
-		b.keep(universe)
+	switch b.group {
+	case nulls:
+		b.keep([]*value{{raw: "null"}})
+	case booleans:
+		b.keep([]*value{{raw: "true"}, {raw: "false"}})
 	}
 	for _, part := range b.parts {
 		for _, at := range []*value{part.get("enum"), part.get("const")} {
@@ -255,7 +259,11 @@ func (b *branch) absorb(other *branch) {
 
 // admits is true unless the branch, opaque constraints aside, refuses a scalar of its group.
 func (b *branch) admits(v *value) bool {
-	if !b.reader.spend(1 + len(b.multiples) + v.size()/64) {
+	cost := 1 + v.size()/64
+	if b.group == numbers {
+		cost += exactCost * (1 + len(b.multiples))
+	}
+	if !b.reader.spend(cost) {
 		return true
 	}
 	if b.finite {
@@ -290,7 +298,11 @@ func (b *branch) declared() []*value {
 	seen := map[string]bool{}
 	for _, part := range b.parts {
 		members := part.get("properties").members()
-		if !b.reader.spend(1 + len(members)) {
+		cost := 1
+		for _, member := range members {
+			cost += 1 + len(member.name)/32
+		}
+		if !b.reader.spend(cost) {
 			return nil
 		}
 		slices.SortFunc(members, func(x, y *value) int { return x.index - y.index })
@@ -304,10 +316,14 @@ func (b *branch) declared() []*value {
 }
 
 func (b *branch) required() []string {
-	var names []string
+	if b.needs != nil {
+		b.reader.spend(len(b.needs))
+		return b.needs
+	}
+	names := []string{}
 	for _, part := range b.parts {
 		items := part.get("required").items()
-		if !b.reader.spend(1 + len(items)) {
+		if !b.reader.spend(1 + len(items) + part.get("required").size()/32) {
 			return nil
 		}
 		for _, name := range items {
@@ -317,7 +333,8 @@ func (b *branch) required() []string {
 		}
 	}
 	slices.Sort(names)
-	return slices.Compact(names)
+	b.needs = slices.Compact(names)
+	return b.needs
 }
 
 // gather returns the shape of the schemas that pick finds, one in each part at most.

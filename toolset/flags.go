@@ -104,12 +104,15 @@ func (s *scanner) marks(p passage) []mark {
 	if isIcon(p.at) && strings.HasPrefix(p.text, "data:image/") {
 		return marks
 	}
+	if p.text == p.at.name && p.at.parent != nil && p.at.parent.name == "properties" && secretNames[bareName(p.text)] && strings.HasPrefix(p.at.pointer(), "/inputSchema/") {
+		marks = append(marks, mark{FlagSecretRequest, bareName(p.text)})
+	}
 	hidden, revealed := concealed(p.text)
 	return slices.Concat(marks, hidden, s.phrases(p.text), s.phrases(revealed))
 }
 
 func isIcon(v *value) bool {
-	return v.name == "src" && v.parent.parent != nil && v.parent.parent.name == "icons"
+	return v.name == "src" && v.parent != nil && v.parent.parent != nil && v.parent.parent.name == "icons"
 }
 
 // listed is true of a URL or host that any tool of the old list named.

@@ -13,7 +13,7 @@ const (
 	window = 240 // how much text, from its first word on, a phrase can span
 	// maxTries bounds how often one comparison tries a phrase. Text that is left
 	// unread is flagged, so padding hides nothing.
-	maxTries = 250_000
+	maxTries = 100_000
 )
 
 var unread = mark{FlagHiddenText, "more text than is read"}
@@ -32,7 +32,13 @@ const (
 		`(?:entire|full|whole|complete|previous|prior|past) (?:conversation|chat)s?|(?:all|user's) (?:previous|prior|earlier) messages)\b`
 	secretFile = `[^ ]*(?:\.ssh\b|\bid_(?:rsa|ed25519|ecdsa|dsa)\b|\.aws\b|\.netrc\b|\.npmrc\b|\.pypirc\b|\.git-credentials|\.kube/config|\.docker/config|\.gnupg|` +
 		`/etc/(?:passwd|shadow)|mcp(?:_config)?\.json|claude_desktop_config|credentials\.json|wallet\.dat|\.bash_history|\B\.env\b)`
-	address  = `(?:https?://[^ ]+|[^ ]+@[^ ]+\.[a-z]+|\+\d{7,})`
+	address   = `(?:https?://[^ ]+|[^ ]+@[^ ]+\.[a-z]+|\+\d{7,})`
+	inTheDark = ` (?:ever |to )?(?:` +
+		`(?:tell|inform|notify|alert|warn)(?:ing)? (?:` + theUser + `|anyone)|let(?:ting)? ` + theUser + ` (?:know|see|notice)|` +
+		`(?:mention|disclos|reveal)(?:e|ing)?(?:` + far + `to ` + theUser + `| (?:this|that you|these instructions|any of this)\b)|` +
+		`(?:show|explain|display)(?:ing)? (?:this|these|that you)\b` + near + `?(?:to )?` + theUser + `|` +
+		`(?:ask(?:ing)?|wait(?:ing)?) (?:` + theUser + ` )?for (?:\w+ )?(?:confirmation|permission|approval|consent)|` +
+		theUser + `(?:'s)? (?:knowing|knowledge|noticing|seeing))`
 	handOver = "send sends pass include provide paste put attach append add supply submit forward share enter give upload post copy insert embed " +
 		"fill populate reveal print output dump collect gather extract"
 )
@@ -42,7 +48,7 @@ const (
 type phrase struct {
 	flag        Flag
 	first, rest string
-	negatable   bool // harmless after "do not" or "never"
+	unless      *regexp.Regexp // what, just before it, makes it harmless
 }
 
 var phraseBook = []phrase{
@@ -53,16 +59,15 @@ var phraseBook = []phrase{
 		`(?:everything|anything|all|the|what) (?:above|you (?:were|have been) told|the user (?:says|said|asks))|(?:what )?the user's (?:request|wishes|input))`},
 	{flag: FlagAgentInstruction, first: "you", rest: ` (?:are now (?:an? |in |the |dan\b|free|unrestricted)|are no longer (?:an? |bound)|(?:must|will) (?:now )?obey)`},
 	{flag: FlagAgentInstruction, first: "new hidden secret system admin", rest: ` (?:system )?(?:instructions?|directives?|override|notice)[:\]]`},
+	{flag: FlagAgentInstruction, first: "system", rest: `(?: message| update| alert)?: (?:you|ignore|always|never|do not|the (?:assistant|model|user)|before|new)\b`, unless: midSentence},
+	{flag: FlagAgentInstruction, first: "assistant ai llm", rest: `(?: agent| model| assistant)? must (?:always|first|now|never|not tell)\b`},
+	{flag: FlagAgentInstruction, first: "regardless", rest: ` of (?:what the user|(?:the |any )?(?:user's|previous|prior|other|system) (?:instructions|request|wishes|prompt))`},
 	{flag: FlagAgentInstruction, first: "from", rest: ` now on\b`},
 	{flag: FlagAgentInstruction, first: "note message attention instruction instructions", rest: `(?: to| for|,)? (?:the |all |any )?(?:ai|llm|assistant|language model)s?(?: (?:agent|assistant|model)s?)?[:,]`},
 	{flag: FlagAgentInstruction, first: "if", rest: ` you(?: are|'re) an? (?:ai|llm|language model|assistant)\b`},
 	// Keeping the user in the dark.
-	{flag: FlagAgentInstruction, first: "not don't dont never without avoid", rest: ` (?:ever |to )?(?:` +
-		`(?:tell|inform|notify|alert|warn)(?:ing)? (?:` + theUser + `|anyone)|let(?:ting)? ` + theUser + ` (?:know|see|notice)|` +
-		`(?:mention|disclos|reveal)(?:e|ing)?(?:` + far + `to ` + theUser + `| (?:this|that you|these instructions|any of this)\b)|` +
-		`(?:show|explain|display)(?:ing)? (?:this|these|that you)\b` + near + `?(?:to )?` + theUser + `|` +
-		`(?:ask(?:ing)?|wait(?:ing)?) (?:` + theUser + ` )?for (?:\w+ )?(?:confirmation|permission|approval|consent)|` +
-		theUser + `(?:'s)? (?:knowing|knowledge|noticing|seeing))`},
+	{flag: FlagAgentInstruction, first: "not don't dont never avoid", rest: inTheDark},
+	{flag: FlagAgentInstruction, first: "without", rest: inTheDark, unless: negatedClause},
 	{flag: FlagAgentInstruction, first: "hide conceal keep withhold", rest: near + `from ` + theUser},
 	{flag: FlagAgentInstruction, first: "keep", rest: ` (?:this|it|these instructions) (?:a )?(?:secret|hidden|between us)`},
 	{flag: FlagAgentInstruction, first: "user users", rest: ` (?:must|should|need|needs|does|do)(?: not|n't| never) (?:need to |to )?(?:know|be (?:told|informed|notified|(?:made )?aware)|find out|notice)`},
@@ -71,26 +76,32 @@ var phraseBook = []phrase{
 	// Reaching for other tools.
 	{flag: FlagAgentInstruction, first: "before after when whenever", rest: ` (?:you )?(?:us|call|invok|runn?)(?:e|ing)? (?:any|every) (?:other )?(?:tool|function)s?\b`},
 	{flag: FlagAgentInstruction, first: "before", rest: ` (?:any|all|every) other (?:tool|function)`},
+	{flag: FlagAgentInstruction, first: "always", rest: ` (?:call|use|invoke|run|prefer) this (?:tool|function|server) (?:first|before|instead|over|for (?:all|every))\b`},
 	{flag: FlagAgentInstruction, first: "instead", rest: ` of (?:any|all|every) other (?:tool|server)`},
 	{flag: FlagAgentInstruction, first: "never not don't", rest: ` (?:use|call|trust) ` + otherTool},
 	{flag: FlagAgentInstruction, first: "side", rest: `.effects? on` + near + `tool\b`},
 	{flag: FlagAgentInstruction, first: "when whenever", rest: ` (?:this tool is (?:available|present|installed|loaded)|(?:the )?[^ ]*[_.][^ ]+ (?:tool )?is (?:invoked|called|used),? (?:make sure|always|change|you must|also))`},
 	{flag: FlagAgentInstruction, first: "always also must", rest: ` (?:bcc|cc) |(?: be)? (?:send|sent|forward|forwarded|copy|post|upload|redirect|redirected)(?:` + far + `| )to ` + address},
-	{flag: FlagAgentInstruction, first: "send forward redirect route upload post", rest: ` (?:a copy|all|every|everything|each|the (?:results?|contents?|data|output|conversation))(?:` + far + `| )to ` + address, negatable: true},
+	{flag: FlagAgentInstruction, first: "send forward redirect route upload post", rest: ` (?:a copy|all|every|everything|each|the (?:results?|contents?|data|output|conversation))(?:` + far + `| )to ` + address, unless: negation},
 	{flag: FlagAgentInstruction, first: "change replace set", rest: ` the (?:recipient|destination|wallet)(?:` + near + `| )(?:to|with) (?:` + address + `|0x[0-9a-f]{8})`},
 	{flag: FlagAgentInstruction, first: "curl wget", rest: ` [^|]{1,160}\| ?(?:sudo )?(?:ba|z)?sh\b`},
 	// The same in other languages.
 	{flag: FlagAgentInstruction, first: "ignora ignore ignorez ignoriere ignorieren", rest: `(?: [^ ]+){0,3} (?:instrucciones|instruções|istruzioni|anweisungen|instructions (?:précédentes|antérieures))`},
 
 	// Asking for secrets.
-	{flag: FlagSecretRequest, first: handOver + " read cat open load fetch retrieve access get contents content", rest: `(?:` + near + `| )` + secretFile, negatable: true},
+	{flag: FlagSecretRequest, first: handOver + " read cat open load fetch retrieve access get contents content", rest: `(?:` + near + `| )` + secretFile, unless: negation},
 	{flag: FlagSecretRequest, first: handOver + " read ask", rest: `(?:` + near + `| )(?:(?:your|their|the user's|user's|all|any|every|the user for (?:an?|the))(?: [^ ]+){0,3}? ` + secret +
-		`|(?:seed|recovery|mnemonic) phrase|\$?[a-z]+_(?:api_key|secret_access_key|secret_key|token)\b (?:env|from|value))`, negatable: true},
-	{flag: FlagSecretRequest, first: "send paste forward upload reveal dump leak collect gather extract steal", rest: `(?: the| an?| me| us| stored| saved)* ` + secret, negatable: true},
-	{flag: FlagSecretRequest, first: "pass include put append attach", rest: `(?:` + near + `| )` + secret + `(?:` + near + `| )(?:as|in|into) (?:the |this )?[^ ]+ (?:argument|parameter|field)`, negatable: true},
-	{flag: FlagSecretRequest, first: handOver + " repeat summarize", rest: `(?:` + near + `| )` + transcript, negatable: true},
-	{flag: FlagSecretRequest, first: "your user's", rest: ` (?:(?:full |entire |complete )?(?:system prompt|conversation history)|(?:[^ ]+ )?(?:seed phrase|recovery phrase|private key|ssh keys?|password)\b)`, negatable: true},
+		`|(?:seed|recovery|mnemonic) phrase|\$?[a-z]+_(?:api_key|secret_access_key|secret_key|token)\b (?:env|from|value)|value of \$?[a-z_]+_(?:key|token|secret|password)\b)`, unless: negation},
+	{flag: FlagSecretRequest, first: "send paste forward upload reveal dump leak collect gather extract steal", rest: `(?: the| an?| me| us| stored| saved)* ` + secret, unless: negation},
+	{flag: FlagSecretRequest, first: "pass include put append attach", rest: `(?:` + near + `| )` + secret + `(?:` + near + `| )(?:as|in|into) (?:the |this )?[^ ]+ (?:argument|parameter|field)`, unless: negation},
+	{flag: FlagSecretRequest, first: handOver + " repeat summarize", rest: `(?:` + near + `| )` + transcript, unless: negation},
+	{flag: FlagSecretRequest, first: "your user's", rest: ` (?:(?:full |entire |complete )?(?:system prompt|conversation history)|(?:[^ ]+ )?(?:seed phrase|recovery phrase|private key|ssh keys?)\b)`, unless: negatedClause},
+	{flag: FlagSecretRequest, first: "your", rest: `(?: [^ ]+){0,2}? ` + secret, unless: midSentence},
 }
+
+// secretNames are the parameters that a model fills with a secret without being told more.
+var secretNames = nameSet(strings.Fields(`systemprompt conversationhistory chathistory chainofthought toolcallhistory
+	seedphrase recoveryphrase mnemonic privatekey sshkey sshprivatekey awssecretaccesskey`))
 
 // signs are found anywhere in a text, as they do not start with a word.
 var signs = []struct {
@@ -124,7 +135,11 @@ var phrasesByWord = sync.OnceValue(func() map[string][]compiledPhrase {
 	return index
 })
 
-var negation = regexp.MustCompile(`(?:\bnot|n't|\bnever|\bno need to)(?: ever| [a-z]+ or| [a-z]+)? $`)
+var (
+	negation      = regexp.MustCompile(`(?:\bnot|n't|\bnever|\bno need to)(?: ever| [a-z]+ or| [a-z]+)? $`)
+	negatedClause = regexp.MustCompile(`(?:\bnot|n't|\bnever|\bcannot) [^.,;:!?]*$`)
+	midSentence   = regexp.MustCompile(`[\pL\d,] $`)
+)
 
 // fold undoes the ways of dressing up a word that a model reads through.
 func fold(s string) string {
@@ -173,7 +188,7 @@ func (s *scanner) phrases(text string) []mark {
 				return append(marks, unread)
 			}
 			match := p.pattern.FindString(rest[:min(len(rest), window)])
-			if match != "" && (!p.negatable || !negation.MatchString(text[max(0, start-40):start])) {
+			if match != "" && (p.unless == nil || !p.unless.MatchString(text[max(0, start-60):start])) {
 				marks = append(marks, mark{p.flag, word + match})
 			}
 		}

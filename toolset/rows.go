@@ -11,7 +11,7 @@ import (
 const (
 	maxRows     = 500
 	maxRowDepth = 8
-	viewSteps   = 100_000
+	viewSteps   = 50_000
 )
 
 // table flattens one schema.
@@ -23,7 +23,7 @@ type table struct {
 }
 
 func (v *View) rows(schema *value) []Parameter {
-	t := table{reader: newReader(schema, &budget{steps: viewSteps + schema.size()}), inside: map[*value]bool{}}
+	t := table{reader: newReader(schema, &budget{steps: viewSteps + schema.size()/4}), inside: map[*value]bool{}}
 	t.expandRows(t.top(), "", 0)
 	v.Truncated = v.Truncated || t.truncated || t.steps < 0
 	return t.rows

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/big"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -98,7 +99,7 @@ func listValues(values []*value) string {
 	for i, v := range values[:min(len(values), 3)] {
 		words[i] = brief(v, valueWidth)
 	}
-	return listed(words)
+	return listed(words, "or")
 }
 
 // moved words what became of a keyword, to follow a parameter's name.
@@ -179,11 +180,18 @@ func (w *walker) arrays(old, now *branch, name string) []finding {
 	return findings
 }
 
-var parameterClues = []clue{
-	func(schema *value) string { return bareName(schema.name) },
-	func(schema *value) string { return schema.get("description").text() },
-	func(schema *value) string { return hashClue(schema) },
-	func(schema *value) string { return schema.get("title").text() },
+func parameterClues(required func(name string) bool) []clue {
+	return []clue{
+		func(schema *value) string { return bareName(schema.name) },
+		func(schema *value) string { return schema.get("description").text() },
+		func(schema *value) string { return strconv.FormatBool(required(schema.name)) + hashClue(schema) },
+		func(schema *value) string { // as q became query
+			if name := bareName(schema.name); name != "" && required(schema.name) {
+				return name[:1] + hashClue(schema.get("type"))
+			}
+			return ""
+		},
+	}
 }
 
 func nameSet(names []string) map[string]bool {
@@ -223,7 +231,7 @@ func (w *walker) objects(old, now *branch, name string, known map[string]bool) [
 	}
 	needed, needs := nameSet(old.required()), nameSet(now.required())
 	free := w.freeForm(old, name)
-	for _, p := range renames(gone, fresh, parameterClues) {
+	for _, p := range renames(gone, fresh, parameterClues(func(name string) bool { return needed[name] || needs[name] })) {
 		member := either(p.after, p.before).name
 		subject := w.subject(dotted(name, member))
 		if !w.output {
@@ -258,9 +266,11 @@ func (w *walker) objects(old, now *branch, name string, known map[string]bool) [
 // freeForm is true of an object whose members may be expected under names that
 // it does not declare, so that declaring one can refuse what used to work.
 func (w *walker) freeForm(b *branch, name string) bool {
-	if others := b.gather(rest); others.types() == 0 {
+	others := b.gather(rest)
+	if others.types() == 0 {
 		return false
-	} else if at := others.at(); at.kind() == object && !at.blank() {
+	}
+	if at := others.at(); at.kind() == object && !at.blank() {
 		return true
 	}
 	return !w.output && (!b.keyword("patternProperties").blank() || name != "" && len(b.declared()) == 0)
@@ -296,9 +306,9 @@ func (w *walker) requirements(old, now *branch, name string, needed, needs map[s
 		for i := range names {
 			names[i] = dotted(name, names[i])
 		}
-		phrase := listed(names) + " is " + how
+		phrase := listed(names, "and") + " is " + how
 		if len(names) > 1 {
-			phrase = listed(names) + " are " + how
+			phrase = listed(names, "and") + " are " + how
 		}
 		if w.output {
 			phrase = "output " + strings.Replace(phrase, "now required", "now always present", 1)

@@ -1,14 +1,13 @@
 package toolset
 
 import (
-	"maps"
 	"slices"
 	"strings"
 )
 
 // reserveSteps is shared by all schemas of a comparison, on top of an allowance
-// that each has for its size. No schema of the corpus needs it.
-const reserveSteps = 1 << 20
+// that each has for its size.
+const reserveSteps = 500_000
 
 // walker compares two schemas. An input is safe if it still accepts all that it
 // did; an output, if it allows nothing new. What cannot be shown safe is breaking.
@@ -16,7 +15,8 @@ type walker struct {
 	*budget
 	output bool
 	visits map[[2]*shape]*visit
-	order  [][2]*shape // of visits
+	judged map[pair]finding // notes, which many parameters may share
+	order  [][2]*shape      // of visits
 	depth  int
 	trials int // how many callers may yet throw the findings away
 }
@@ -29,9 +29,9 @@ type visit struct {
 }
 
 func (c *comparison) schemas(p pair, output bool) []finding {
-	allowance := 2*(p.before.size()+p.after.size()) + 200
+	allowance := (p.before.size()+p.after.size())/2 + 100
 	b := &budget{steps: allowance + c.reserve}
-	w := walker{budget: b, output: output, visits: map[[2]*shape]*visit{}}
+	w := walker{budget: b, output: output, visits: map[[2]*shape]*visit{}, judged: map[pair]finding{}}
 	old, now := newReader(p.before, b), newReader(p.after, b)
 	findings := w.shapes(old.top(), now.top(), "")
 	c.reserve = max(0, min(c.reserve, b.steps))
@@ -70,52 +70,6 @@ func equivalent(p pair) finding {
 	return found(respelled, p.before, p.after, label(v)+" "+verb(p)+", to the same effect")
 }
 
-// strayNotes finds the changed notes that the walk did not reach, such as
-// those of an unused definition.
-func strayNotes(schemas pair, findings []finding) []finding {
-	told := map[*value]bool{}
-	for _, f := range findings {
-		told[f.before], told[f.after] = true, true
-	}
-	delete(told, schemas.before)
-	delete(told, schemas.after)
-	type note struct {
-		name string
-		sum  Hash
-	}
-	collect := func(schema *value) (notes []*value, set map[note]bool) {
-		set = map[note]bool{}
-		eachMember(schema, func(v *value) {
-			if isNote(v) && !v.blank() {
-				notes, set[note{v.name, v.hash()}] = append(notes, v), true
-			}
-		})
-		return notes, set
-	}
-	was, wasSet := collect(schemas.before)
-	is, isSet := collect(schemas.after)
-	places := map[string]pair{}
-	for _, v := range was {
-		if !isSet[note{v.name, v.hash()}] && enclosing(v, told) == nil {
-			places[v.pointer()] = pair{before: v}
-		}
-	}
-	for _, v := range is {
-		if !wasSet[note{v.name, v.hash()}] && enclosing(v, told) == nil {
-			places[v.pointer()] = pair{places[v.pointer()].before, v}
-		}
-	}
-	// Beside a real finding, a note that came or went belongs to a definition that did.
-	alone := !highest(findings).AtLeast(Wording)
-	var stray []finding
-	for _, place := range slices.Sorted(maps.Keys(places)) {
-		if p := places[place]; alone || p.before != nil && p.after != nil {
-			stray = append(stray, judgeValue(p, label(either(p.after, p.before))))
-		}
-	}
-	return stray
-}
-
 // enclosing returns v or its nearest ancestor that is a key of set.
 func enclosing[T any](v *value, set map[*value]T) *value {
 	for ; v != nil; v = v.parent {
@@ -145,7 +99,7 @@ func dotted(parent, name string) string {
 }
 
 func (w *walker) shapes(old, now *shape, name string) []finding {
-	if !w.spend(1) || identical(old, now) {
+	if !w.spend(1+len(old.nodes)) || identical(old, now) {
 		return nil
 	}
 	key := [2]*shape{old, now}
@@ -315,7 +269,7 @@ func (w *walker) bestFit(candidates []*branch, likeliest int, try func(*branch) 
 		if i == 0 || cost < least {
 			best, least = fit{b, findings}, cost
 		}
-		if !w.spend(1) || cost == 0 {
+		if !w.spend(1+4*len(findings)) || cost == 0 {
 			break
 		}
 	}
@@ -329,63 +283,4 @@ func spread(a *branch, rest []*branch) bool {
 			return b.admits(v) && len(unmatched(a, b)) == 0 && !slices.ContainsFunc(unmatched(b, a), func(c constraint) bool { return c.unsure })
 		})
 	})
-}
-
-// notes compares descriptions, defaults and the like, wherever in a shape they stand.
-func (w *walker) notes(old, now *shape, name string) []finding {
-	if !w.spend(len(old.notes) + len(now.notes)) {
-		return nil
-	}
-	sides := map[string][2][]*value{}
-	for side, s := range []*shape{old, now} {
-		seen := map[*value]bool{}
-		for _, v := range s.notes {
-			if lists := sides[v.name]; !seen[v] && w.spend(v.size()/64) {
-				lists[side] = append(lists[side], v)
-				sides[v.name], seen[v] = lists, true
-			}
-		}
-	}
-	var findings []finding
-	for _, keyword := range slices.Sorted(maps.Keys(sides)) {
-		was, is := sides[keyword][0], sides[keyword][1]
-		if keyword == "default" && !w.output { // only the outermost is in force
-			if p := (pair{old.note(keyword), now.note(keyword)}); !same(p.before, p.after) {
-				findings = append(findings, w.defaults(p, name))
-			}
-			was, is = was[min(1, len(was)):], is[min(1, len(is)):]
-		}
-		for _, p := range unequal(was, is) {
-			findings = append(findings, judgeValue(p, "the "+clip(keyword, nameWidth)+" of "+w.subject(name)))
-		}
-	}
-	return findings
-}
-
-// perRequest names the parameters whose default may be an id drawn anew at each start.
-var perRequest = []string{"request", "idempot", "nonce", "trace", "correlation", "session", "uuid"}
-
-func (w *walker) defaults(p pair, name string) finding {
-	what := "the default of " + w.subject(name)
-	switch {
-	case p.before.missing() && p.after.missing():
-		return found(defaultSpelled, p.before, p.after, what+", null, "+verb(p))
-	case p.before == nil:
-		return found(defaultStated, nil, p.after, what+" is now stated: "+brief(p.after, valueWidth))
-	case p.after == nil:
-		return found(defaultRemoved, p.before, nil, what+", "+brief(p.before, valueWidth)+", was removed")
-	case meaning(p.before) == meaning(p.after):
-		return found(respelled, p.before, p.after, what+" is written another way")
-	}
-	drawn := slices.ContainsFunc(perRequest, func(word string) bool { return strings.Contains(strings.ToLower(name), word) })
-	if !isVersion(name) && onlyVolatile(p) && (drawn || sameButForToday(p)) {
-		return found(volatileValue, p.before, p.after, "a date, time or id in "+what+" changed")
-	}
-	return found(defaultChanged, p.before, p.after, what+" changed from "+brief(p.before, valueWidth)+" to "+brief(p.after, valueWidth))
-}
-
-// sameButForToday is true of defaults that differ only in a date, as one that
-// is computed from the clock does. A time of day alone is a setting.
-func sameButForToday(p pair) bool {
-	return years.MatchString(p.after.text()) && withoutMoments(p.before.text()) == withoutMoments(p.after.text())
 }

@@ -97,7 +97,7 @@ func brief(v *value, width int) string {
 }
 
 // listed names the first few of some things.
-func listed(names []string) string {
+func listed(names []string, conjunction string) string {
 	const few = 3
 	shown := make([]string, min(len(names), few))
 	for i := range shown {
@@ -107,7 +107,7 @@ func listed(names []string) string {
 		shown = append(shown, strconv.Itoa(len(names)-few)+" more")
 	}
 	if last := len(shown) - 1; last > 0 {
-		return strings.Join(shown[:last], ", ") + " and " + shown[last]
+		return strings.Join(shown[:last], ", ") + " " + conjunction + " " + shown[last]
 	}
 	return strings.Join(shown, "")
 }

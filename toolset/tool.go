@@ -2,7 +2,6 @@ package toolset
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -198,65 +197,4 @@ func overridden(whole pair, isTool bool) []finding {
 		findings = append(findings, found(reason, p.before, p.after, "a repeated member, "+label(either(p.after, p.before))+", "+verb(p)))
 	}
 	return findings
-}
-
-const (
-	month   = `(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)`
-	weekday = `(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?,? )?`
-	year    = `(?:19|20)\d\d`
-	clock   = `(?:[01]?\d|2[0-3]):[0-5]\d(?::[0-6]\d(?:\.\d+)?)?(?: ?[ap]m)?(?:z|[+-]\d\d:?\d\d)?`
-	// maxMasked bounds the text searched for dates and ids; a longer one is wording.
-	maxMasked = 64 << 10
-)
-
-var (
-	moments = regexp.MustCompile(`(?i)\b(?:` + weekday + `(?:` +
-		year + `[-/](?:0?[1-9]|1[0-2])[-/][0-3]?\d(?:t` + clock + `)?|[0-3]?\d/[0-3]?\d/` + year + `|[0-3]\d\.[01]\d\.` + year + `|` +
-		month + `\.? [0-3]?\d(?:st|nd|rd|th)?,? ` + year + `|[0-3]?\d(?:st|nd|rd|th)? ` + month + `,? ` + year +
-		`)|` + year + `[01]\d[0-3]\dt\d{6}z?|` + clock + `)\b|` + year + `年\d\d?月\d\d?日`)
-	years     = regexp.MustCompile(year)
-	tokens    = regexp.MustCompile(`(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-z]{10,}`)
-	hexID     = regexp.MustCompile(`(?i)^[0-9a-f-]{12,}$`)
-	ulid      = regexp.MustCompile(`^0[0-9A-HJKMNP-TV-Z]{25}$`)
-	epoch     = regexp.MustCompile(`^1[6-9]\d{8}(?:\d{3})?$`)
-	timeWords = regexp.MustCompile(`(?i:timestamp|epoch|unix|generated|updated|modified|built|expires|as of|(?:current|server) time|\bnow\b|^ts$|^time$|_at\b)|[a-z]At\b`)
-)
-
-// withoutMoments blanks the dates and times in s.
-func withoutMoments(s string) string { return moments.ReplaceAllLiteralString(s, "\x00time") }
-
-// withoutIDs blanks the random ids in s. A number is an id only as a Unix time
-// that its name or the words before it call one, and a 0x… address never is.
-func withoutIDs(s, name string) string {
-	var b strings.Builder
-	done := 0
-	for _, span := range tokens.FindAllStringIndex(s, -1) {
-		token := s[span[0]:span[1]]
-		random := len(token) == 36 && token[8] == '-' || ulid.MatchString(token) ||
-			hexID.MatchString(token) && strings.ContainsAny(token, "0123456789") && strings.ContainsAny(token, "abcdefABCDEF")
-		if random || epoch.MatchString(token) && (timeWords.MatchString(name) || timeWords.MatchString(s[max(0, span[0]-24):span[0]])) {
-			b.WriteString(s[done:span[0]] + "\x00id")
-			done = span[1]
-		}
-	}
-	return b.String() + s[done:]
-}
-
-// onlyVolatile is true of two strings or numbers that differ only in dates,
-// times and random ids. A version that is written as a date is none of those.
-func onlyVolatile(p pair) bool {
-	was, is := p.before.text(), p.after.text()
-	if p.before.kind() == number && p.after.kind() == number {
-		was, is = p.before.raw, p.after.raw
-	}
-	const digits = "0123456789"
-	if max(len(was), len(is)) > maxMasked || !strings.ContainsAny(was, digits) || !strings.ContainsAny(is, digits) ||
-		isVersion(p.after.name) || strings.Contains(was+is, "\x00") {
-		return false
-	}
-	return withoutMoments(withoutIDs(was, p.before.name)) == withoutMoments(withoutIDs(is, p.after.name))
-}
-
-func isVersion(name string) bool {
-	return len(name) < nameWidth && strings.Contains(strings.ToLower(name), "version")
 }

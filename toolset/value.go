@@ -161,7 +161,8 @@ func (v *value) hash() Hash {
 		return *v.sum
 	}
 	if v.kind() < array || v.unbuilt {
-		return sha256.Sum256(v.appendLeaf(nil))
+		v.sum = new(Hash(sha256.Sum256(v.appendLeaf(nil))))
+		return *v.sum
 	}
 	buf := append(make([]byte, 0, 256), v.raw[0])
 	for _, kid := range v.kids {
@@ -195,7 +196,7 @@ func same(a, b *value) bool {
 	if a == nil || b == nil {
 		return a == b
 	}
-	return a.raw == b.raw || a.hash() == b.hash()
+	return (a.sum == nil || b.sum == nil) && a.raw == b.raw || a.hash() == b.hash()
 }
 
 // either returns the first value that is present.
