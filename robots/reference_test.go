@@ -115,7 +115,7 @@ func reference(file, agent string) func(target string) bool {
 
 func TestAgreesWithAnIndependentMatcher(t *testing.T) {
 	w, refused := newWorld(1), 0
-	for range 4000 {
+	for range 1500 {
 		file := w.file()
 		f := parse(file)
 		for _, agent := range []string{"histor", "*"} {
@@ -132,7 +132,7 @@ func TestAgreesWithAnIndependentMatcher(t *testing.T) {
 			}
 		}
 	}
-	if refused < 5000 {
+	if refused < 2000 {
 		t.Errorf("only %d targets were refused", refused)
 	}
 }

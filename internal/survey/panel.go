@@ -19,6 +19,8 @@ type Panel struct {
 	Repeats, Blanks int
 }
 
+var errNoURLs = errors.New("it holds no URLs; write them one a line, such as https://example.com/mcp, or in a column headed url")
+
 // row is a line of a list or a record of a table.
 type row struct {
 	line  int
@@ -53,6 +55,9 @@ func ReadPanel(text, column string) (Panel, error) {
 	if err != nil {
 		return Panel{}, err
 	}
+	if !slices.ContainsFunc(rows, func(r row) bool { return strings.ContainsAny(r.cell(at), "./:") }) {
+		return Panel{}, errNoURLs
+	}
 	var p Panel
 	seen := map[string]bool{}
 	for _, r := range rows {
@@ -73,7 +78,7 @@ func ReadPanel(text, column string) (Panel, error) {
 		}
 	}
 	if len(p.URLs) == 0 {
-		return Panel{}, errors.New("it holds no URLs; write them one a line, such as https://example.com/mcp")
+		return Panel{}, errNoURLs
 	}
 	return p, nil
 }

@@ -48,6 +48,7 @@ func TestABadPanelIsRefusedWithItsCause(t *testing.T) {
 		"name,url\nx,ftp://a.example":                    "line 2: \"ftp://a.example\" is not an http",
 		"https://a.example https://b.example":            "not a single URL",
 		"a,b\nhttps://a.example,https://b.example":       "--column",
+		"name\nx\n":   "no URLs",
 		"# nothing\n": "no URLs",
 		"name,url\n":  "no URLs",
 		`[{"name": "x", "url": "https://a.example/mcp"}]`: "this is JSON",
