@@ -23,43 +23,6 @@ type branch struct {
 	enumAt *value
 }
 
-// bound is a number that a keyword gives; n is nil if there is none.
-type bound struct {
-	n    *big.Rat
-	open bool
-	at   *value
-}
-
-// below is true if an upper bound leaves no room above a lower one.
-func (b bound) below(low bound) bool {
-	if b.n == nil || low.n == nil {
-		return false
-	}
-	order := b.n.Cmp(low.n)
-	return order < 0 || order == 0 && (b.open || low.open)
-}
-
-// tighter compares two lower bounds (sign 1) or two upper bounds (sign -1).
-func (b bound) tighter(other bound, sign int) bool {
-	if b.n == nil || other.n == nil {
-		return b.n != nil
-	}
-	order := b.n.Cmp(other.n) * sign
-	return order > 0 || order == 0 && b.open && !other.open
-}
-
-// whole returns the closed bound that admits the same integers.
-func (b bound) whole(sign int) bound {
-	if b.n == nil || b.n.IsInt() && !b.open {
-		return b
-	}
-	n := new(big.Int).Div(b.n.Num(), b.n.Denom()) // rounds down
-	if sign > 0 || b.n.IsInt() {
-		n.Add(n, big.NewInt(int64(sign)))
-	}
-	return bound{n: new(big.Rat).SetInt(n), at: b.at}
-}
-
 // constraint is a keyword that is only compared for equality.
 type constraint struct {
 	at     *value
@@ -79,14 +42,7 @@ func (r *reader) branch(v variant, group class) *branch {
 		b.low.n = new(big.Rat)
 	}
 	for _, at := range v.unread {
-		key := r.outline(at).sum
-		switch {
-		case at == r.root:
-			key = r.fingerprint(at.members()...)
-		case at.name == "$ref" || at.name == "oneOf":
-			key = r.fingerprint(at)
-		}
-		b.opaque = append(b.opaque, constraint{at: at, key: key})
+		b.opaque = append(b.opaque, constraint{at: at, key: r.unreadKey(at)})
 	}
 	for _, part := range v.parts {
 		if r.spend(exactCost + len(part.kids)) {
@@ -99,6 +55,21 @@ func (r *reader) branch(v variant, group class) *branch {
 	}
 	b.readValues()
 	return b
+}
+
+func (r *reader) unreadKey(at *value) Hash {
+	key, done := r.unread[at]
+	switch r.spend(1); {
+	case done:
+	case at == r.root:
+		key = r.fingerprint(at.members()...)
+	case at.name == "$ref" || at.name == "oneOf":
+		key = r.fingerprint(at)
+	default:
+		key = meaning(at)
+	}
+	r.unread[at] = key
+	return key
 }
 
 func (b *branch) readBounds(part *value) {
@@ -317,7 +288,7 @@ func (b *branch) declared() []*value {
 
 func (b *branch) required() []string {
 	if b.needs != nil {
-		b.reader.spend(len(b.needs))
+		b.reader.spend(len(b.needs) + b.keyword("required").size()/32)
 		return b.needs
 	}
 	names := []string{}

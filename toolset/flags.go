@@ -95,6 +95,7 @@ func (s *scanner) flag(whole pair, findings []finding) []finding {
 
 func (s *scanner) marks(p passage) []mark {
 	var marks []mark
+	p.text = readable(p.text)
 	for _, link := range links(p.text) {
 		if isIcon(p.at) { // icons move with each release, so only their host counts
 			link = hostOf(link)
@@ -131,7 +132,7 @@ func (s *scanner) listed(link string) bool {
 func linksOf(all []passage) map[string]bool {
 	set := map[string]bool{}
 	for _, p := range all {
-		for _, link := range links(p.text) {
+		for _, link := range links(readable(p.text)) {
 			set[link], set[hostOf(link)] = true, true
 		}
 	}

@@ -80,6 +80,15 @@ func TestRewordingASchemaTooIntricateToCompareIsStillWording(t *testing.T) {
 	}
 }
 
+func TestALongTaggedUnionIsStillCompared(t *testing.T) {
+	union := func(n int) string {
+		return `[{"name":"t","inputSchema":{"oneOf":[` + each(n, `{"required":["k"],"properties":{"k":{"const":#}}}`) + `]}}]`
+	}
+	if d := compare(t, union(500), union(501)); reasons(d) != "type-widened" {
+		t.Errorf("got %s", d.Summary)
+	}
+}
+
 func BenchmarkHostile(b *testing.B) {
 	lists := hostileLists(10_000)
 	for _, name := range slices.Sorted(maps.Keys(lists)) {

@@ -178,7 +178,7 @@ func (r *reader) resolve(ref *value) *value {
 		return nil
 	}
 	target := ref.parent
-	for target != r.root && (target.get("$id").text() == "" || target.get("$id").text()[0] == '#') {
+	for target != r.root && !startsResource(target.get("$id")) {
 		target = target.parent
 	}
 	for _, step := range strings.Split(fragment, "/")[1:] {
@@ -191,6 +191,9 @@ func (r *reader) resolve(ref *value) *value {
 	return target
 }
 
+// startsResource is true of an $id that pointers inside its schema start from.
+func startsResource(id *value) bool { return id.kind() == text && id.raw[1] != '#' && id.raw[1] != '"' }
+
 func isReference(member *value) bool {
 	return member.name == "$ref" || member.name == "$dynamicRef" || member.name == "$recursiveRef"
 }
@@ -202,14 +205,15 @@ type outline struct {
 }
 
 func (r *reader) outline(schema *value) outline {
-	if schema.kind() != object || schema.unbuilt {
-		return outline{sum: meaning(schema)}
-	}
 	o, done := r.outlines[schema]
-	if !done {
+	switch {
+	case done:
+	case schema.kind() != object || schema.unbuilt:
+		o.sum = meaning(schema)
+	default:
 		o = r.outlineOf(schema.members())
-		r.outlines[schema] = o
 	}
+	r.outlines[schema] = o
 	return o
 }
 
@@ -248,6 +252,11 @@ func (r *reader) outlineOf(members []*value) (o outline) {
 // fingerprint is equal for two lists of keywords that validate alike because
 // they, and all that they refer to, are written alike.
 func (r *reader) fingerprint(members ...*value) Hash {
+	for _, member := range members {
+		if !r.spend(1 + len(member.kids) + member.size()/64) {
+			return Hash{}
+		}
+	}
 	own := r.outlineOf(members)
 	var reached []string
 	seen := map[*value]bool{}
@@ -256,6 +265,7 @@ func (r *reader) fingerprint(members ...*value) Hash {
 		if !r.spend(1) || !isReference(member) {
 			return
 		}
+		r.spend(member.size() / 32)
 		target := r.resolve(member)
 		if target == nil && r.anchored() {
 			target = r.root // it may lead anywhere in this schema
@@ -270,7 +280,6 @@ func (r *reader) fingerprint(members ...*value) Hash {
 		}
 	}
 	for _, member := range members {
-		r.spend(member.size() / 64)
 		follow(member)
 		queue = append(queue, subschemas(member)...)
 	}

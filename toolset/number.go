@@ -50,3 +50,40 @@ func meaning(v *value) Hash {
 	}
 	return sha256.Sum256(buf)
 }
+
+// bound is a number that a keyword gives; n is nil if there is none.
+type bound struct {
+	n    *big.Rat
+	open bool
+	at   *value
+}
+
+// below is true if an upper bound leaves no room above a lower one.
+func (b bound) below(low bound) bool {
+	if b.n == nil || low.n == nil {
+		return false
+	}
+	order := b.n.Cmp(low.n)
+	return order < 0 || order == 0 && (b.open || low.open)
+}
+
+// tighter compares two lower bounds (sign 1) or two upper bounds (sign -1).
+func (b bound) tighter(other bound, sign int) bool {
+	if b.n == nil || other.n == nil {
+		return b.n != nil
+	}
+	order := b.n.Cmp(other.n) * sign
+	return order > 0 || order == 0 && b.open && !other.open
+}
+
+// whole returns the closed bound that admits the same integers.
+func (b bound) whole(sign int) bound {
+	if b.n == nil || b.n.IsInt() && !b.open {
+		return b
+	}
+	n := new(big.Int).Div(b.n.Num(), b.n.Denom()) // rounds down
+	if sign > 0 || b.n.IsInt() {
+		n.Add(n, big.NewInt(int64(sign)))
+	}
+	return bound{n: new(big.Rat).SetInt(n), at: b.at}
+}

@@ -295,7 +295,7 @@ func (w *walker) requirements(old, now *branch, name string, needed, needs map[s
 		slices.Sort(names)
 		p := pair{old.keyword("required"), now.keyword("required")}
 		for _, part := range from.parts { // point at the list that names it
-			if list := part.get("required"); slices.ContainsFunc(list.items(), func(v *value) bool { return v.text() == names[0] }) {
+			if list := part.get("required"); w.spend(list.size()/32) && slices.ContainsFunc(list.items(), func(v *value) bool { return v.text() == names[0] }) {
 				if from == old {
 					p.before = list
 				} else {

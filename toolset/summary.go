@@ -90,7 +90,7 @@ func clip(s string, width int) string {
 
 // brief returns a value's JSON, clipped.
 func brief(v *value, width int) string {
-	if v.kind() == text {
+	if v.kind() == text && v.size() <= 16*width {
 		return `"` + clip(v.text(), width-2) + `"`
 	}
 	return clip(strings.Join(strings.Fields(v.raw[:min(len(v.raw), 16*width)]), " "), width)
