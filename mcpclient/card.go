@@ -177,7 +177,13 @@ func isCard(m map[string]gjson.Result) bool {
 	if isErrorBody(m) {
 		return false
 	}
-	for _, name := range []string{"remotes", "serverInfo", "tools", "transport", "transports", "serverUrl", "server_url", "mcp_server", "mcpServer"} {
+	if present(m["remotes"]) || present(m["serverInfo"]) {
+		return true
+	}
+	if present(m["uptime"]) || slices.Contains([]string{"ok", "healthy", "running", "up"}, strings.ToLower(m["status"].Str)) {
+		return false
+	}
+	for _, name := range []string{"tools", "transport", "transports", "serverUrl", "server_url", "mcp_server", "mcpServer"} {
 		if present(m[name]) {
 			return true
 		}

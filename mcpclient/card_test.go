@@ -120,7 +120,9 @@ func TestWhatACatchAllRouteAnswersIsNoCard(t *testing.T) {
 		`{"success":false,"transport":"http"}`,
 		`{"jsonrpc":"2.0","id":null,"error":{"code":-32000,"message":"Method not allowed"}}`,
 		`{"jsonrpc":"2.0","id":1,"result":{"tools":[]}}`,
-		`{"name":"api","version":"1.0","status":"ok"}`,
+		`{"name":"api","version":"1.0"}`,
+		`{"status":"healthy","transport":"sse","tools":5}`,
+		`{"uptime":12.5,"tools":5}`,
 	} {
 		card, _ := site{ownPlace: body, catalog: body, cardPlace: body, lastPlace: simpleCard}.find(t, host+"/api/mcp")
 		if card == nil || card.URL != host+lastPlace {

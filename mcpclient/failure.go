@@ -54,7 +54,6 @@ type failure struct {
 	rpc    bool   // the answer was a JSON-RPC error
 	final  bool   // no other era may be tried
 	late   bool   // the handshake had succeeded
-	rank   int    // set once it has been weighed
 }
 
 func (f *failure) Error() string { return f.detail }

@@ -227,6 +227,10 @@ func TestABrokenConnectionIsNotAnAnswer(t *testing.T) {
 	}}), mcpclient.Options{Transport: "sse"})
 	wantWrapped(t, err, io.ErrUnexpectedEOF)
 
+	hangUp := handlers{"server/discover": func(*call) { panic(http.ErrAbortHandler) }}
+	_, _, err = read(t, statelessServer("2026-07-28").with(hangUp), mcpclient.Options{})
+	wantWrapped(t, err, io.EOF)
+
 	_, _, err = read(t, handlers{"*": func(*call) { panic(http.ErrAbortHandler) }}, mcpclient.Options{})
 	wantWrapped(t, err, io.EOF)
 }
@@ -249,9 +253,10 @@ func TestTheEndOfTheContextEndsTheVisitAtAnyStep(t *testing.T) {
 					stop()
 					c.hang()
 				}}), mcpclient.Options{}
-				if step == "GET" {
+				switch step {
+				case "GET":
 					opts.Transport = "sse"
-				} else if step == "on the stream" {
+				case "on the stream":
 					server = sseServer(endpointEvent, func(*call, string) string { stop(); return ":\n" + begun })
 				}
 				_, err := mcpclient.Read(ctx, c.Client, serve(t, server), opts)

@@ -114,14 +114,15 @@ func plan(opts Options) []approach {
 // read tries each approach until one gives a list or a final answer, and else
 // returns the most telling failure.
 func (v *visit) read(ctx context.Context, order []approach) (*Result, error) {
-	var best, probe *failure
-	var stalled *approach
+	var (
+		best     *failure // always set by the end: initialize is never passed over
+		bestRank = -1
+		crash    error     // how server/discover broke the server, if it did
+		stalled  *approach // worth a second try
+	)
 	for i, a := range order {
 		result, err := v.try(ctx, a, patience(ctx))
 		f, answered := errors.AsType[*failure](err)
-		if a.era == stateless {
-			probe = f
-		}
 		switch {
 		case err == nil:
 			return result, nil
@@ -131,25 +132,28 @@ func (v *visit) read(ctx context.Context, order []approach) (*Result, error) {
 			}
 		case !answered && a.era == stateless && !v.greeted && isHangUp(err):
 			// Some older servers drop the connection on a method they do not know.
-			if i == len(order)-1 {
-				return nil, err
-			}
+			crash = err
 		case !answered || f.final:
 			return nil, err
-		case best == nil || f.weight(a.era, order[0].era) > best.rank:
-			best = f
-			best.rank = f.weight(a.era, order[0].era)
+		default:
+			if a.era == stateless && f.status >= 500 {
+				crash = err
+			}
+			if rank := f.weight(a.era, order[0].era); rank > bestRank {
+				best, bestRank = f, rank
+			}
 		}
 	}
-	if probe != nil && probe.status >= 500 && !best.late && best.wantsStateless() {
-		return nil, probe
+	onlyStateless := !best.late && best.wantsStateless()
+	if crash != nil && onlyStateless {
+		return nil, crash
 	}
-	if stalled == nil || best != nil && best.rank >= rankServerError && !best.wantsStateless() {
+	if stalled == nil || bestRank >= rankServerError && !onlyStateless {
 		return nil, best
 	}
 	// The server may only have been slow to wake, so it gets the time left.
 	result, err := v.try(ctx, *stalled, 0)
-	if f, ok := errors.AsType[*failure](err); ok && !f.final && best != nil && best.rank > f.weight(stalled.era, order[0].era) {
+	if f, ok := errors.AsType[*failure](err); ok && !f.final && bestRank > f.weight(stalled.era, order[0].era) {
 		return nil, best
 	}
 	return result, err

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -31,6 +32,7 @@ type client struct {
 	next   *http.Transport
 	refuse func(*http.Request) error
 
+	open     atomic.Int32 // bodies not yet closed
 	mu       sync.Mutex
 	requests []string
 }
@@ -58,7 +60,22 @@ func (c *client) RoundTrip(req *http.Request) (*http.Response, error) {
 			return nil, err
 		}
 	}
-	return c.next.RoundTrip(req)
+	resp, err := c.next.RoundTrip(req)
+	if err == nil {
+		c.open.Add(1)
+		resp.Body = countedBody{resp.Body, &c.open}
+	}
+	return resp, err
+}
+
+type countedBody struct {
+	io.ReadCloser
+	open *atomic.Int32
+}
+
+func (b countedBody) Close() error {
+	b.open.Add(-1)
+	return b.ReadCloser.Close()
 }
 
 func (c *client) sent() []string {
@@ -239,12 +256,16 @@ func serve(t testing.TB, h http.Handler) string {
 	return s.URL
 }
 
-// read reads h, with a deadline that only a hang reaches.
+// read reads h, with a deadline that only a hang reaches, and checks that
+// nothing is left open.
 func read(t *testing.T, h http.Handler, opts mcpclient.Options) (*client, *mcpclient.Result, error) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	c := newClient(t)
 	r, err := mcpclient.Read(ctx, c.Client, serve(t, h)+"/mcp", opts)
+	if n := c.open.Load(); n != 0 {
+		t.Errorf("%d bodies were still open when Read returned", n)
+	}
 	return c, r, err
 }
 

@@ -88,7 +88,7 @@ func (w *wire) findMessageURL(header http.Header) error {
 			err = protocolFailure("The server's response to %s ended without an endpoint event naming the URL to post to.", streamRequest)
 		}
 		if f, ok := errors.AsType[*failure](err); ok {
-			r.blame(f)
+			return r.blame(f)
 		}
 		return err
 	}

@@ -53,11 +53,11 @@ func (w *wire) RoundTrip(req *http.Request) (*http.Response, error) {
 			return nil, err
 		}
 	}
-	switch {
-	case req.Method == http.MethodDelete:
+	switch req.Method {
+	case http.MethodDelete:
 		w.tell(http.MethodDelete, req.Header, nil)
 		return accepted(), nil
-	case req.Method == http.MethodGet:
+	case http.MethodGet:
 		return w.openStream(req.Header)
 	}
 
@@ -164,7 +164,7 @@ func (w *wire) readAnswer(r *reply, header http.Header, at *resumePoint) (result
 	defer r.finish()
 	defer func() {
 		if f, ok := errors.AsType[*failure](err); ok {
-			r.blame(f)
+			err = r.blame(f)
 		}
 	}()
 	if err := checkOpening(w.method, r, events); errors.Is(err, io.EOF) && at.id == "" {
