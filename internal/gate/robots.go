@@ -1,0 +1,173 @@
+package gate
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/net/idna"
+
+	"github.com/mcpmonitor/mcp-monitor/robots"
+	"github.com/mcpmonitor/mcp-monitor/store"
+)
+
+// maxAge is how long a copy of robots.txt is used. RFC 9309 would allow a day.
+const maxAge = time.Hour
+
+// ErrBusy means that a read ran out of time while it waited for the process's
+// own budget of bytes. It says nothing about the server.
+var ErrBusy = errors.New("too many large answers were being read at once")
+
+// File is the outcome of asking an origin for its robots.txt.
+type File struct {
+	store.RobotsFile
+	Rules *robots.File
+	// Err is why no complete answer came. Answered is set if some answer had begun before it.
+	Err      error
+	Answered bool
+
+	unreachable bool
+}
+
+// Unreachable reports whether the origin's rules are unknown, so that nothing is allowed.
+func (f *File) Unreachable() bool { return f.unreachable }
+
+// slot holds an origin's file. Whoever has its turn may fetch it.
+type slot struct {
+	turn chan struct{}
+	file *File
+}
+
+func newSlot() *slot { return &slot{turn: make(chan struct{}, 1)} }
+
+// Cache holds the most recently used copies of robots.txt, for gates whose
+// requests lead to the same origin.
+type Cache struct{ slots *lru.Cache[string, *slot] }
+
+// Together these bound a Cache's memory.
+const (
+	cacheSlots   = 1024
+	cacheLargest = 32 << 10
+)
+
+// NewCache returns an empty Cache.
+func NewCache() *Cache {
+	slots, _ := lru.New[string, *slot](cacheSlots) // fails only for a size below one
+	return &Cache{slots: slots}
+}
+
+// HostName returns u's host name as politeness counts it: in lower case and
+// ASCII, with no port and no final dot.
+func HostName(u *url.URL) string {
+	return strings.TrimSuffix(asciiHost(u), ".")
+}
+
+func asciiHost(u *url.URL) string {
+	host := strings.ToLower(u.Hostname())
+	if strings.ContainsFunc(host, func(r rune) bool { return r >= 0x80 }) {
+		if ascii, err := idna.Lookup.ToASCII(host); err == nil {
+			return ascii
+		}
+	}
+	return host
+}
+
+// Origin returns u's scheme, host and port, spelt one way and without a default port.
+func Origin(u *url.URL) *url.URL {
+	origin := &url.URL{Scheme: strings.ToLower(u.Scheme)}
+	port := u.Port()
+	if (origin.Scheme == "https" && port == "443") || (origin.Scheme == "http" && port == "80") {
+		port = ""
+	}
+	origin.Host = strings.TrimSuffix(net.JoinHostPort(asciiHost(u), port), ":")
+	return origin
+}
+
+func (g *Gate) slot(origin string) *slot {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	s := g.slots[origin]
+	if s == nil {
+		s = newSlot()
+		if g.config.Shared != nil {
+			if shared, found, _ := g.config.Shared.slots.PeekOrAdd(origin, s); found {
+				s = shared
+			}
+		}
+		g.slots[origin] = s
+	}
+	return s
+}
+
+// Robots returns the robots.txt of u's origin, fetching it if the gate has no
+// fresh copy. A failure of the origin is part of the File. An error means that
+// nothing was learnt: a *Paused, ErrBusy, or the end of ctx.
+func (g *Gate) Robots(ctx context.Context, u *url.URL) (*File, error) {
+	origin := Origin(u)
+	s := g.slot(origin.String())
+	select {
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if s.file != nil && g.config.Now().Sub(s.file.FetchedAt) < maxAge {
+		return s.file, nil
+	}
+	file, err := g.fetch(ctx, origin)
+	if err != nil {
+		return nil, err
+	}
+	s.file = file
+	if g.config.Shared != nil && len(file.Body) > cacheLargest {
+		g.config.Shared.slots.Remove(origin.String())
+	}
+	return file, nil
+}
+
+// exempt sends the requests for one robots.txt, which need no verdict.
+type exempt struct {
+	gate     *Gate
+	answered bool
+}
+
+func (e *exempt) RoundTrip(req *http.Request) (*http.Response, error) {
+	resp, _, err := e.gate.send(req)
+	e.answered = e.answered || err == nil
+	return resp, err
+}
+
+func (g *Gate) fetch(ctx context.Context, origin *url.URL) (*File, error) {
+	limited, cancel := context.WithTimeout(ctx, g.config.Timeout)
+	defer cancel()
+	limited, lease := g.config.Budget.Lease(limited)
+	defer lease.Release()
+
+	file := &File{RobotsFile: store.RobotsFile{URL: origin.String() + "/robots.txt", FetchedAt: g.config.Now()}}
+	transport := &exempt{gate: g}
+	resp, err := robots.Fetch(limited, &http.Client{Transport: transport}, origin)
+	if paused, ok := errors.AsType[*Paused](err); ok {
+		return nil, paused
+	}
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return nil, ctx.Err()
+	case err != nil && limited.Err() != nil && lease.Waited() > 0:
+		return nil, ErrBusy
+	case err != nil:
+		file.Err, file.Answered, file.unreachable = err, transport.answered, true
+	default:
+		file.Status, file.Rules, file.unreachable = resp.Status, resp.File(), resp.Unreachable()
+		if resp.Status/100 == 2 {
+			file.Body = append([]byte{}, resp.Body...) // never nil, and no larger than it need be
+		}
+	}
+	file.Hash, file.Fingerprint = sha256.Sum256(file.Body), file.Rules.Fingerprint()
+	return file, nil
+}

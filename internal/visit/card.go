@@ -1,0 +1,127 @@
+package visit
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/gate"
+	"github.com/mcpmonitor/mcp-monitor/mcpclient"
+	"github.com/mcpmonitor/mcp-monitor/store"
+)
+
+// Copies keeps card documents from one sweep to the next, for conditional
+// requests. It is a cache, and may forget.
+type Copies interface {
+	// Load returns nil if there is no copy.
+	Load(ctx context.Context, url string) *mcpclient.Document
+	// Keep replaces the copy; a nil document removes it.
+	Keep(ctx context.Context, url string, document *mcpclient.Document)
+}
+
+// fetched is the outcome of asking for one document.
+type fetched struct {
+	document *mcpclient.Document
+	verdicts []store.Verdict
+	err      error
+}
+
+// forbidden reports whether a rule kept us from asking.
+func (f *fetched) forbidden() bool {
+	refusal, ok := errors.AsType[*gate.Refusal](f.err)
+	return ok && !refusal.File.Unreachable()
+}
+
+// sharedDocument is a document that all of a host's endpoints look at.
+type sharedDocument struct {
+	turn   chan struct{}
+	result *fetched
+}
+
+// findCard looks for an endpoint's card. inForce is the URL of the one that it
+// had, if any. It returns nil if the host asked for a pause before the search's end.
+func (v *Visitor) findCard(ctx context.Context, endpoint *url.URL, inForce string) *store.CardSearch {
+	ctx, cancel := context.WithTimeout(ctx, v.config.Timeout)
+	defer cancel()
+	var (
+		search                     store.CardSearch
+		failed, forbidden, refuted bool
+	)
+	first := true
+	card, err := mcpclient.FindCard(ctx, endpoint, func(ctx context.Context, place string) (*mcpclient.Document, error) {
+		var got *fetched
+		if first && strings.Contains(place, "/server-card") && !strings.Contains(place, "/.well-known/") {
+			got = v.fetchDocument(ctx, place) // the endpoint's own
+		} else {
+			got = v.sharedDocument(ctx, place)
+		}
+		first = false
+		if _, paused := errors.AsType[*gate.Paused](got.err); paused {
+			return nil, got.err
+		}
+		forbidden, failed = forbidden || got.forbidden(), failed || (got.err != nil && !got.forbidden())
+		refuted = refuted || (got.err == nil && place == inForce)
+		if got.document != nil {
+			search.Verdicts = append(search.Verdicts, got.verdicts...)
+		}
+		return got.document, nil
+	})
+	if _, paused := errors.AsType[*gate.Paused](err); paused {
+		return nil
+	}
+	failed = failed || err != nil
+
+	// A place that we could not look at may still hold the card in force, or lead to it.
+	if card == nil {
+		return &store.CardSearch{Known: refuted || (!failed && (!forbidden || inForce == ""))}
+	}
+	search.Known = refuted || !failed || inForce == ""
+	search.URL, search.Raw, search.Tools = card.URL, card.Raw, card.Count
+	return &search
+}
+
+// sharedDocument fetches a document once for the Visitor's life.
+func (v *Visitor) sharedDocument(ctx context.Context, place string) *fetched {
+	v.mu.Lock()
+	shared := v.documents[place]
+	if shared == nil {
+		shared = &sharedDocument{turn: make(chan struct{}, 1)}
+		v.documents[place] = shared
+	}
+	v.mu.Unlock()
+
+	select {
+	case shared.turn <- struct{}{}:
+		defer func() { <-shared.turn }()
+	case <-ctx.Done():
+		return &fetched{err: ctx.Err()}
+	}
+	if shared.result != nil {
+		return shared.result
+	}
+	got := v.fetchDocument(ctx, place)
+	// Another endpoint may have better luck than one that met a pause or ran out of its own time.
+	if _, paused := errors.AsType[*gate.Paused](got.err); !paused && ctx.Err() == nil {
+		shared.result = got
+	}
+	return got
+}
+
+func (v *Visitor) fetchDocument(ctx context.Context, place string) *fetched {
+	// One place that hangs must leave time for the others.
+	limited, cancel := context.WithTimeout(ctx, v.config.Timeout/2)
+	defer cancel()
+	var previous *mcpclient.Document
+	if v.copies != nil {
+		previous = v.copies.Load(ctx, place)
+	}
+	trail := v.gate.Trail()
+	document, err := mcpclient.FetchDocument(limited, &http.Client{Transport: trail}, place, previous)
+	v.count(trail)
+	if err == nil && document != previous && v.copies != nil {
+		v.copies.Keep(ctx, place, document)
+	}
+	return &fetched{document: document, verdicts: trail.Verdicts(store.PurposeCard), err: err}
+}

@@ -1,0 +1,159 @@
+// Package visit looks at one endpoint through the gate: its verdict, its tool
+// list and its card. It needs no database.
+package visit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/gate"
+	"github.com/mcpmonitor/mcp-monitor/internal/plain"
+	"github.com/mcpmonitor/mcp-monitor/mcpclient"
+	"github.com/mcpmonitor/mcp-monitor/store"
+)
+
+// Endpoint says what to visit.
+type Endpoint struct {
+	// Target is from Locate. Missing names its variables that have no default.
+	Target, Missing string
+	// Transport is as listed; Memo is from the last good read.
+	Transport, Memo string
+	// Card asks for a search for its card. CardURL is where the one in force was found.
+	Card    bool
+	CardURL string
+}
+
+// Visitor visits the endpoints of one host. It fetches each robots.txt and each
+// host-wide card once. It is safe for concurrent use.
+type Visitor struct {
+	config  gate.Config
+	gate    *gate.Gate
+	version string
+	copies  Copies
+
+	sent      atomic.Int64
+	mu        sync.Mutex
+	documents map[string]*sharedDocument
+}
+
+// New returns a Visitor whose requests pass a new gate with this config.
+// config.Timeout also bounds one read of a tool list, and one search for a card.
+// version is ours, for the handshake. copies may be nil.
+func New(config gate.Config, version string, copies Copies) *Visitor {
+	return &Visitor{config: config, gate: gate.New(config), version: version, copies: copies, documents: map[string]*sharedDocument{}}
+}
+
+// CrawlDelay returns the delay that the robots.txt of an endpoint asks of us,
+// fetching the file if need be.
+func (v *Visitor) CrawlDelay(ctx context.Context, e Endpoint) time.Duration {
+	u, err := Parse(e.Target)
+	if err != nil || e.Missing != "" {
+		return 0
+	}
+	file, err := v.gate.Robots(ctx, u)
+	if err != nil {
+		return 0 // Visit meets the same error
+	}
+	return file.Rules.CrawlDelay(v.config.Agent)
+}
+
+// Reads counts the reads so far that sent a request, other than for robots.txt.
+func (v *Visitor) Reads() int64 { return v.sent.Load() }
+
+// Visit looks at an endpoint, and passes what it saw to use, during which the
+// bytes still count against the budget. Whatever the server did is part of the
+// store.Visit. If nothing was learnt, use is not called, and the error is a
+// *gate.Paused, gate.ErrBusy or that of ctx.
+func (v *Visitor) Visit(ctx context.Context, e Endpoint, use func(store.Visit) error) error {
+	if e.Missing != "" {
+		return use(store.Visit{At: v.config.Now(), Status: store.StatusTemplatedURL, Detail: fmt.Sprintf(
+			"The URL has a placeholder with no default (%s); give it a default in the registry entry, or list a fixed URL too.",
+			plain.Clip(e.Missing, 200))})
+	}
+	u, err := Parse(e.Target)
+	if err != nil {
+		return use(store.Visit{At: v.config.Now(), Status: store.StatusInvalidURL,
+			Detail: fmt.Sprintf("The URL %v; correct it in the registry entry.", err)})
+	}
+	file, err := v.gate.Robots(ctx, u)
+	if err != nil {
+		return err
+	}
+	verdict := v.gate.Judge(file, u)
+	verdict.Purpose = store.PurposeEndpoint
+	seen := store.Visit{Verdicts: []store.Verdict{verdict}}
+
+	ctx, lease := v.config.Budget.Lease(ctx)
+	defer lease.Release()
+	if !verdict.Allowed {
+		seen.Status, seen.Detail = v.refused(&gate.Refusal{Verdict: verdict, File: file}, true)
+	} else if err := v.readTools(ctx, u, e, &seen, lease.Waited); err != nil {
+		return err
+	}
+	seen.At = v.config.Now()
+	if seen.Status == store.StatusPrivateAddress && file.Unreachable() {
+		seen.Verdicts = nil // nothing was dialled, so there was no file to ask
+	}
+	if e.Card && !file.Unreachable() && seen.Status != store.StatusRateLimited {
+		seen.Card = v.findCard(ctx, u, e.CardURL)
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return use(seen)
+}
+
+// readTools reads an allowed endpoint into seen.
+func (v *Visitor) readTools(ctx context.Context, u *url.URL, e Endpoint, seen *store.Visit, waited func() time.Duration) error {
+	limited, cancel := context.WithTimeout(ctx, v.config.Timeout)
+	defer cancel()
+	trail := v.gate.Trail()
+	result, err := mcpclient.Read(limited, &http.Client{Transport: trail}, u.String(), mcpclient.Options{
+		Transport: e.Transport, Memo: e.Memo, ClientName: "mcp-monitor", ClientVersion: v.version,
+	})
+	v.count(trail)
+	own := &seen.Verdicts[0]
+	var hops []store.Verdict
+	for _, verdict := range trail.Verdicts(store.PurposeHop) {
+		switch {
+		case err == nil && !verdict.Allowed: // only the closing DELETE, which the read did not need
+		case verdict.URL == own.URL: // perhaps by a newer copy of the file
+			own.Verdict, own.File = verdict.Verdict, verdict.File
+		default:
+			hops = append(hops, verdict)
+		}
+	}
+	seen.Verdicts = append(seen.Verdicts, hops...)
+
+	_, paused := errors.AsType[*gate.Paused](err)
+	switch {
+	case err == nil:
+		seen.Status, seen.Detail = store.StatusOK, fmt.Sprintf("Its whole list was read: %s.", plain.Count(len(result.Tools), "tool"))
+		seen.Read = &store.Read{
+			Tools: result.Tools, Protocol: result.Protocol, ServerInfo: result.ServerInfo, Instructions: result.Instructions, Memo: result.Memo,
+		}
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case errors.Is(err, gate.ErrBusy) || (limited.Err() != nil && waited() > 0):
+		return gate.ErrBusy
+	case paused && trail.PausedBy() == 0:
+		return err
+	case paused:
+		seen.Status, seen.Detail = askedToWait(trail.PausedBy())
+	default:
+		seen.Status, seen.Detail = v.failed(err, u)
+	}
+	return nil
+}
+
+func (v *Visitor) count(trail *gate.Trail) {
+	if trail.Sent() {
+		v.sent.Add(1)
+	}
+}
