@@ -67,6 +67,14 @@ type Sweep struct {
 	Problem string `json:"problem,omitempty"`
 }
 
+// Visited returns how many endpoints the sweep visited.
+func (w *Sweep) Visited() (n int) {
+	for _, count := range w.Statuses {
+		n += count
+	}
+	return n
+}
+
 const sweepColumns = `id, scope, state, settings, started_at, due_by, ended_at, pulls, statuses, deferred, not_due, changes, outage, problem`
 
 var scanSweep = pgx.RowToStructByPos[Sweep]

@@ -1,0 +1,51 @@
+package crawl
+
+import (
+	"context"
+	"slices"
+
+	"github.com/mcpmonitor/mcp-monitor/mcpclient"
+	"github.com/mcpmonitor/mcp-monitor/store"
+)
+
+// copies keeps a host's card documents in the database. Losing one costs only
+// an unconditional request, so its failures are logged and no more.
+type copies struct {
+	crawler *Crawler
+	host    int64
+	stored  []string // sorted URLs
+}
+
+func newCopies(c *Crawler, host *store.HostWork) copies {
+	return copies{crawler: c, host: host.ID, stored: slices.Sorted(slices.Values(host.Documents))}
+}
+
+func (c copies) has(url string) bool {
+	_, found := slices.BinarySearch(c.stored, url)
+	return found
+}
+
+func (c copies) Load(ctx context.Context, url string) *mcpclient.Document {
+	if !c.has(url) {
+		return nil
+	}
+	d, err := c.crawler.store.Document(ctx, c.host, url)
+	if err != nil {
+		c.crawler.Log.Debug("could not load the copy of a card", "error", err)
+		return nil
+	}
+	return &mcpclient.Document{URL: d.URL, Body: d.Body, ETag: d.ETag, LastModified: d.LastModified}
+}
+
+func (c copies) Keep(ctx context.Context, url string, document *mcpclient.Document) {
+	d := store.Document{URL: url}
+	if document != nil {
+		d.Body, d.ETag, d.LastModified = document.Body, document.ETag, document.LastModified
+	}
+	if d.ETag == "" && d.LastModified == "" && !c.has(url) {
+		return
+	}
+	if err := c.crawler.store.KeepDocument(ctx, c.host, d); err != nil {
+		c.crawler.Log.Debug("could not keep the copy of a card", "error", err)
+	}
+}

@@ -1,0 +1,156 @@
+// Package crawl runs sweeps: it pulls the registry, gives each host a River job,
+// visits what is due there politely, and closes the sweep. Any number of
+// processes may do so on one database.
+package crawl
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/robfig/cron/v3"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/egress"
+	"github.com/mcpmonitor/mcp-monitor/internal/gate"
+	"github.com/mcpmonitor/mcp-monitor/registry"
+	"github.com/mcpmonitor/mcp-monitor/store"
+)
+
+// bytesInFlight bounds the answers that the whole process holds at once.
+const bytesInFlight = 192 << 20
+
+// Options configure a Crawler.
+type Options struct {
+	// Settings are stored with each sweep that this process begins, and rule
+	// what it reads between sweeps.
+	Settings store.Settings
+	// Sources are pulled in order. A source with no Client gets one on the Settings.
+	Sources         []registry.Source
+	AcceptDelisting bool
+	// Workers is how many hosts this process visits at a time.
+	Workers int
+	// Version is ours, for the User-Agent.
+	Version string
+	Log     *slog.Logger
+	// Progress, if set, is told how the sweeps that this process runs are going.
+	Progress func(Progress)
+
+	// Network and Now replace the system's, for a simulated world. Now must keep moving.
+	Network egress.Network
+	Now     func() time.Time
+}
+
+// Progress says how far a sweep has come.
+type Progress struct {
+	// Entries counts the registry's entries read, while Total is still zero.
+	Entries int
+	// Done of Total endpoints have been visited or deferred.
+	Done, Total int
+}
+
+// Crawler is one process's part in the sweeps of a database.
+type Crawler struct {
+	Options
+	store    *store.Store
+	schedule cron.Schedule
+	budget   *egress.Budget
+	pauses   gate.Pauses
+	slice    time.Duration
+
+	between *round                // what rules the reads between sweeps
+	mu      sync.Mutex            // guards current
+	current *round                // the last sweep that this process worked on
+	running atomic.Int64          // host jobs
+	fault   atomic.Pointer[error] // why a job could not use the database, until the sweep's runner takes it
+}
+
+// New checks the options and returns a Crawler that does nothing yet.
+func New(db *store.Store, options Options) (*Crawler, error) {
+	c := &Crawler{Options: options, store: db, budget: egress.NewBudget(bytesInFlight)}
+	c.slice = min(maxSlice, c.Settings.HostBudget)
+	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
+	if c.Now == nil {
+		c.Now = time.Now
+	}
+	if c.Progress == nil {
+		c.Progress = func(Progress) {}
+	}
+	c.pauses.Share = func(ctx context.Context, host string, until time.Time) {
+		// The pause outlives the request that learnt of it.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+		defer cancel()
+		if err := db.PauseHost(ctx, host, until); err != nil {
+			c.Log.Warn("could not tell other workers of a pause", "host", host, "error", err)
+		}
+	}
+	var err error
+	if c.between, err = c.newRound(&store.Sweep{Settings: c.Settings}); err != nil {
+		return nil, err
+	}
+	c.schedule = c.between.schedule
+	return c, nil
+}
+
+func (c *Crawler) now() time.Time { return c.Now().UTC() }
+
+// round is what a process's jobs share in one sweep, or between sweeps.
+type round struct {
+	*store.Sweep // its ID is 0 between sweeps
+	schedule     cron.Schedule
+	egress       *egress.Egress
+	robots       *gate.Cache // nil between sweeps, when every job fetches robots.txt anew
+	parked       sync.Map    // host id to *hostSession, while its job lets others go first
+}
+
+func (c *Crawler) newRound(sweep *store.Sweep) (r *round, err error) {
+	r = &round{Sweep: sweep}
+	settings := sweep.Settings
+	if r.schedule, err = ParseSchedule(settings.Schedule); err != nil {
+		return nil, err
+	}
+	if sweep.ID != 0 {
+		r.robots = gate.NewCache()
+	}
+	r.egress, err = egress.New(c.egressConfig(settings))
+	return r, err
+}
+
+func (c *Crawler) egressConfig(s store.Settings) egress.Config {
+	return egress.Config{
+		UserAgent: egress.UserAgent(c.Version, s.Agent, s.PublicURL, s.Contact),
+		Proxy:     s.Proxy, AllowPrivate: s.AllowPrivate, Network: c.Network,
+	}
+}
+
+// roundOf returns the round of a sweep, which is nil between sweeps.
+func (c *Crawler) roundOf(sweep *store.Sweep) (*round, error) {
+	if sweep == nil {
+		return c.between, nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.current == nil || c.current.ID != sweep.ID {
+		r, err := c.newRound(sweep)
+		if err != nil {
+			return nil, err
+		}
+		c.current = r
+	}
+	return c.current, nil
+}
+
+// sleep waits for d, and reports false if ctx ended first.
+func sleep(ctx context.Context, d time.Duration) bool {
+	if d > 0 {
+		timer := time.NewTimer(d)
+		defer timer.Stop()
+		select {
+		case <-ctx.Done():
+		case <-timer.C:
+		}
+	}
+	return ctx.Err() == nil
+}

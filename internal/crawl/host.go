@@ -1,0 +1,125 @@
+package crawl
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/riverqueue/river"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/egress"
+	"github.com/mcpmonitor/mcp-monitor/internal/gate"
+	"github.com/mcpmonitor/mcp-monitor/internal/visit"
+	"github.com/mcpmonitor/mcp-monitor/store"
+)
+
+const (
+	// maxSlice is how long a job works on a host before it looks up: at the
+	// sweep, at new requests, and at other hosts that wait for a worker.
+	maxSlice = 30 * time.Second
+	// A host that takes longer than slowPace for each URL is slow, and gets only
+	// one part in slowShare of the host budget.
+	slowPace  = 3 * time.Second
+	slowShare = 5
+)
+
+// hostSession is what a host's slices share within one round.
+type hostSession struct {
+	round     *round
+	transport *egress.Transport
+	visitor   *visit.Visitor
+}
+
+// session returns the host's session for its next slice, which is current if that still fits.
+func (c *Crawler) session(r *round, host *store.HostWork, current *hostSession) *hostSession {
+	if parked, ok := r.parked.LoadAndDelete(host.ID); ok && current == nil {
+		current = parked.(*hostSession)
+	}
+	requested := host.Endpoints[0].Requested // such a visit is owed a fresh robots.txt
+	if current != nil && current.round == r && !requested {
+		return current
+	}
+	if current != nil {
+		current.transport.Close()
+	}
+	s := &hostSession{round: r, transport: r.egress.Transport()}
+	config := gate.Config{
+		Next: s.transport, Agent: r.Settings.Agent, Timeout: r.Settings.Timeout, Now: c.now, Pauses: &c.pauses, Budget: c.budget,
+	}
+	if !requested {
+		config.Shared = r.robots
+	}
+	s.visitor = visit.New(config, c.Version, newCopies(c, host))
+	return s
+}
+
+// workHost is the River worker for a host's job.
+func (c *Crawler) workHost(ctx context.Context, job *river.Job[store.HostJob]) error {
+	c.running.Add(1)
+	defer c.running.Add(-1)
+	var past struct{ Snoozes int } // counted by River
+	_ = json.Unmarshal(job.Metadata, &past)
+
+	finished, wait, err := c.visitHost(ctx, job.Args.Host, time.Duration(past.Snoozes)*c.slice)
+	if finished {
+		err = c.store.EndJob(ctx, job.ID)
+	}
+	switch {
+	case finished && (err == nil || ctx.Err() != nil):
+		return nil
+	case ctx.Err() != nil:
+		return river.JobSnooze(0)
+	case err != nil:
+		err = fmt.Errorf("a host's job could not use the database: %w", err)
+		c.fault.Store(&err)
+		return err
+	}
+	return river.JobSnooze(wait)
+}
+
+// visitHost works on a host, slice by slice, until nothing is left or others
+// should go first; wait then says for how long. spent is what earlier runs of
+// the job took.
+func (c *Crawler) visitHost(ctx context.Context, id int64, spent time.Duration) (finished bool, wait time.Duration, err error) {
+	var session *hostSession
+	defer func() {
+		if session != nil {
+			session.transport.Close()
+		}
+	}()
+	for {
+		host, err := c.store.HostWork(ctx, id, c.now())
+		if err != nil || len(host.Endpoints) == 0 {
+			return err == nil, 0, err
+		}
+		r, err := c.roundOf(host.Sweep)
+		if err != nil {
+			return false, 0, err
+		}
+		session = c.session(r, host, session)
+
+		began := time.Now()
+		s := newSlice(c, session, host)
+		if err := s.run(ctx); err != nil || len(s.queue) == 0 {
+			return err == nil, 0, err
+		}
+		took := time.Since(began)
+		spent += took
+		budget, slow := r.Settings.HostBudget, took > time.Duration(s.visited)*slowPace
+		if slow {
+			budget, wait = budget/slowShare, c.slice
+		}
+		if spent >= budget {
+			err := s.deferRest(ctx, c.now())
+			return err == nil, 0, err
+		}
+		if c.running.Load()*4 >= int64(c.Workers)*3 {
+			if r.ID != 0 {
+				r.parked.Store(id, session)
+			}
+			return false, wait, nil
+		}
+		wait = 0
+	}
+}

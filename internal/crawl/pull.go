@@ -1,0 +1,106 @@
+package crawl
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/egress"
+	"github.com/mcpmonitor/mcp-monitor/internal/visit"
+	"github.com/mcpmonitor/mcp-monitor/registry"
+	"github.com/mcpmonitor/mcp-monitor/store"
+)
+
+// Incremental pulls miss things, so each reaches back before the last one, and
+// the whole registry is walked daily.
+const (
+	pullOverlap  = time.Hour
+	walkInterval = day - maxSlack
+)
+
+// sourceName spells a source one way, and without credentials.
+func sourceName(source registry.Source) string {
+	if !source.IsAPI() {
+		if path, err := filepath.Abs(source.Location); err == nil {
+			return path
+		}
+		return source.Location
+	}
+	u, err := url.Parse(source.Location)
+	if err != nil {
+		return "a registry URL that is not well formed"
+	}
+	path := strings.TrimSuffix(strings.TrimRight(u.Path, "/"), "/v0.1/servers")
+	return (&url.URL{Scheme: u.Scheme, Host: strings.ToLower(u.Host), Path: path}).String()
+}
+
+// pull applies every source to the record. A source's failure is part of its
+// report; an error is the database's, or the end of ctx.
+func (c *Crawler) pull(ctx context.Context, full bool) ([]store.PullReport, error) {
+	// Whoever runs us chose the registry, so the guard against listed URLs does not judge it.
+	config := c.egressConfig(c.Settings)
+	config.AllowPrivate = true
+	out, err := egress.New(config)
+	if err != nil {
+		return nil, err
+	}
+	transport := out.Transport()
+	defer transport.Close()
+
+	var (
+		sources []registry.Source
+		names   []string
+	)
+	for _, source := range c.Sources {
+		if name := sourceName(source); !slices.Contains(names, name) {
+			if source.Client == nil {
+				source.Client = &http.Client{Transport: transport}
+			}
+			sources, names = append(sources, source), append(names, name)
+		}
+	}
+	pull, err := c.store.BeginPull(ctx, store.PullOptions{
+		Locations: names, AcceptDelisting: c.AcceptDelisting, Now: c.now, Locate: visit.Locate,
+	})
+	if err != nil {
+		return nil, err
+	}
+	for i, source := range sources {
+		if err := c.walk(ctx, source, pull.Sources[i], full); err != nil {
+			return nil, err
+		}
+	}
+	return pull.Finish(ctx)
+}
+
+func (c *Crawler) walk(ctx context.Context, source registry.Source, into *store.PullSource, full bool) error {
+	var since time.Time
+	if full = full || c.AcceptDelisting || !source.IsAPI() || c.now().Sub(into.WalkedAt) >= walkInterval; !full {
+		since = into.Checkpoint.Add(-pullOverlap)
+	}
+	var (
+		entries  int
+		storeErr error
+	)
+	summary, err := source.Walk(ctx, since, func(entry registry.Entry) error {
+		if entries++; entries%100 == 0 {
+			c.Progress(Progress{Entries: entries})
+		}
+		storeErr = into.Add(ctx, entry)
+		return storeErr
+	})
+	if storeErr != nil {
+		return storeErr
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	for _, why := range summary.Skipped[:min(len(summary.Skipped), 20)] {
+		c.Log.Warn("skipped an entry", "source", sourceName(source), "why", why)
+	}
+	return into.End(ctx, full, summary, err)
+}

@@ -1,0 +1,146 @@
+package crawl
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/robfig/cron/v3"
+
+	"github.com/mcpmonitor/mcp-monitor/store"
+)
+
+const (
+	// lookInterval is how often a process looks for a sweep that is overdue or abandoned.
+	lookInterval = 2 * time.Second
+	// pullRetry is how soon a failed pull of the registry is tried again.
+	pullRetry = 15 * time.Minute
+	// maxBackoff caps the wait after a sweep that failed on our side.
+	maxBackoff = 5 * time.Minute
+)
+
+// Serve sweeps on the schedule, reads what falls due between sweeps, and works
+// on any process's jobs, until ctx ends. It outlasts failures of the database.
+func (c *Crawler) Serve(ctx context.Context) {
+	// Before any job runs: those of an abandoned sweep would obey its old settings.
+	if _, err := c.underLock(ctx, func(context.Context, *store.Sweep) error { return nil }); err != nil && ctx.Err() == nil {
+		c.Log.Error("could not look for an abandoned sweep", "error", err)
+	}
+	var worker sync.WaitGroup
+	defer worker.Wait()
+	worker.Go(func() {
+		for {
+			if err := c.work(ctx, true); ctx.Err() == nil {
+				c.Log.Warn("the worker stopped, and will start again", "error", err)
+			}
+			if !sleep(ctx, time.Second) {
+				return
+			}
+		}
+	})
+
+	tick := make(chan struct{}, 1)
+	clock := cron.New(cron.WithLocation(time.UTC))
+	clock.Schedule(c.schedule, cron.FuncJob(func() {
+		select {
+		case tick <- struct{}{}:
+		default:
+		}
+	}))
+	clock.Start()
+	defer clock.Stop()
+
+	backoff := lookInterval
+	for ctx.Err() == nil {
+		began, err := c.sweepIfDue(ctx)
+		if err != nil && ctx.Err() == nil {
+			c.Log.Error("the sweep failed, and will be taken up again", "error", err)
+			if began { // each try may walk the registry, so tries must thin out
+				sleep(ctx, backoff)
+				backoff = min(2*backoff, maxBackoff)
+			}
+		} else if began {
+			backoff = lookInterval
+		}
+		select {
+		case <-ctx.Done():
+		case <-tick:
+		case <-time.After(lookInterval):
+		}
+	}
+}
+
+// underLock closes any abandoned sweep and calls do with the latest one, unless
+// another process holds the sweep lock. It reports whether it got the lock.
+func (c *Crawler) underLock(ctx context.Context, do func(context.Context, *store.Sweep) error) (bool, error) {
+	ctx, lock, err := c.store.LockSweeps(ctx, nil)
+	if lock == nil {
+		return false, err
+	}
+	defer lock.Release()
+	latest, err := c.closeAbandoned(ctx)
+	if err != nil {
+		return true, err
+	}
+	return true, do(ctx, latest)
+}
+
+// wanted returns the scope of the sweep that should follow latest now; "" for none.
+func (c *Crawler) wanted(latest *store.Sweep) store.Scope {
+	switch now := c.now(); {
+	case latest == nil || latest.State != store.SweepFinished || !c.schedule.Next(latest.StartedAt).After(now):
+		return store.ScopeScheduled
+	case pullFailed(latest) && now.Sub(*latest.EndedAt) >= pullRetry:
+		return store.ScopeDue
+	}
+	return ""
+}
+
+// sweepIfDue runs a sweep if one is wanted and no other process is running one.
+// Deciding under the lock is what makes it one sweep a tick.
+func (c *Crawler) sweepIfDue(ctx context.Context) (began bool, err error) {
+	if latest, err := c.store.LatestSweep(ctx); err != nil || c.wanted(latest) == "" {
+		return false, err
+	}
+	return c.underLock(ctx, func(ctx context.Context, latest *store.Sweep) (err error) {
+		scope := c.wanted(latest)
+		var sweep store.Sweep
+		switch {
+		case scope == "":
+			return nil
+		case latest != nil && latest.State == store.SweepInterrupted && latest.Settings == c.Settings &&
+			c.schedule.Next(latest.StartedAt).After(c.now()):
+			sweep, err = c.store.ResumeSweep(ctx, latest.ID)
+		default:
+			sweep, err = c.begin(ctx, scope)
+		}
+		if err != nil {
+			return err
+		}
+		c.Log.Info("sweep started", "sweep", sweep.ID)
+		if sweep, err = c.run(ctx, sweep, c.supervise); err == nil {
+			c.report(sweep)
+		}
+		return err
+	})
+}
+
+func (c *Crawler) report(sweep store.Sweep) {
+	for _, pull := range sweep.Pulls {
+		if pull.Error != "" {
+			c.Log.Error("the pull is incomplete, so nothing was delisted", "source", pull.Source, "error", pull.Error)
+		}
+		if pull.Warning != "" {
+			c.Log.Warn("nothing was delisted", "source", pull.Source, "why", pull.Warning)
+		}
+	}
+	if sweep.Outage {
+		c.Log.Error("nearly every host was unreachable: taking it for an outage of our own network, and recording no status changes")
+	}
+	if sweep.Problem != "" {
+		c.Log.Error("the sweep had a problem", "problem", sweep.Problem)
+	}
+	c.Log.Info("sweep finished", "sweep", sweep.ID, "visited", sweep.Visited(), "ok", sweep.Statuses[store.StatusOK],
+		"deferred", sweep.Deferred, "changes", sweep.Changes, "took", sweep.EndedAt.Sub(sweep.StartedAt).Round(time.Millisecond),
+		"next", c.schedule.Next(c.now()))
+}

@@ -1,0 +1,199 @@
+package crawl
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/gate"
+	"github.com/mcpmonitor/mcp-monitor/internal/visit"
+	"github.com/mcpmonitor/mcp-monitor/store"
+)
+
+const (
+	// maxCrawlDelay caps a Crawl-delay.
+	maxCrawlDelay = 10 * time.Second
+	// A slice waits out at most shortPauses pauses of at most shortPause each.
+	// Any other pause defers the rest of the host.
+	shortPause  = 10 * time.Second
+	shortPauses = 3
+	// retryOurs is how long an endpoint waits after a visit that failed on our side.
+	retryOurs = 5 * time.Minute
+)
+
+// target is the endpoints that list one URL. It is read once for all of them.
+type target []*store.DueEndpoint
+
+// slice is one stretch of work on a host. One goroutine runs it, and starts the
+// visits; so politeness is decided in one place.
+type slice struct {
+	*hostSession
+	crawler *Crawler
+	host    *store.HostWork
+	queue   []target
+
+	results  chan result
+	inFlight int
+	visited  int
+	pauses   int
+	err      error // the first failure of the database
+}
+
+// result is how a visit ended.
+type result struct {
+	target target
+	err    error
+}
+
+func newSlice(c *Crawler, session *hostSession, host *store.HostWork) *slice {
+	s := &slice{hostSession: session, crawler: c, host: host, results: make(chan result)}
+	place := map[[2]string]int{}
+	for _, e := range host.Endpoints {
+		key := [2]string{e.Target, e.Missing}
+		i, seen := place[key]
+		if !seen {
+			i, place[key], s.queue = len(s.queue), len(s.queue), append(s.queue, nil)
+		}
+		s.queue[i] = append(s.queue[i], e)
+	}
+	c.pauses.Learn(host.Name, host.PausedUntil)
+	return s
+}
+
+// run visits targets from the queue until it is empty or the slice's time is up.
+// Each visit is committed as it ends.
+func (s *slice) run(ctx context.Context) error {
+	ends := time.Now().Add(s.crawler.slice)
+	for s.err == nil && ctx.Err() == nil {
+		if len(s.queue) == 0 || time.Now().After(ends) {
+			if s.inFlight == 0 {
+				break
+			}
+			s.collect(ctx) // it may put its target back
+			continue
+		}
+		if s.inFlight >= s.round.Settings.PerHost {
+			s.collect(ctx)
+			continue
+		}
+		s.startNext(ctx)
+	}
+	s.drain(ctx)
+	return errors.Join(s.err, ctx.Err())
+}
+
+// startNext starts the visit at the head of the queue, or takes one step towards that.
+func (s *slice) startNext(ctx context.Context) {
+	c := s.crawler
+	if until := c.pauses.Until(s.host.Name); until.After(c.now()) {
+		s.drain(ctx)
+		if s.pauses++; s.pauses > shortPauses || until.Sub(c.now()) > shortPause {
+			s.fail(s.deferRest(ctx, until))
+		} else {
+			sleep(ctx, until.Sub(c.now()))
+		}
+		return
+	}
+	if !sleep(ctx, min(s.host.NextVisitAt.Sub(c.now()), maxCrawlDelay)) {
+		return
+	}
+	next := s.queue[0]
+	endpoint := s.describe(next)
+	delay := min(s.visitor.CrawlDelay(ctx, endpoint), maxCrawlDelay)
+	s.queue = s.queue[1:]
+	if delay > 0 {
+		s.drain(ctx)
+	}
+	reads := s.visitor.Reads()
+	s.inFlight++
+	go func() { s.results <- result{target: next, err: s.visit(ctx, next, endpoint)} }()
+	if delay > 0 {
+		if s.drain(ctx); s.visitor.Reads() > reads {
+			s.host.NextVisitAt = c.now().Add(delay)
+			s.fail(c.store.SpaceVisits(ctx, s.host.ID, s.host.NextVisitAt))
+		}
+	}
+}
+
+func (s *slice) describe(t target) visit.Endpoint {
+	e := visit.Endpoint{Target: t[0].Target, Missing: t[0].Missing, Transport: t[0].Transport}
+	for _, listed := range t {
+		e.Card = e.Card || s.round.cardDue(listed, s.crawler.now())
+		if listed.Memo != "" {
+			e.Memo = listed.Memo
+		}
+		if listed.CardURL != "" {
+			e.CardURL = listed.CardURL
+		}
+	}
+	return e
+}
+
+// visit reads one target and records what it saw.
+func (s *slice) visit(ctx context.Context, t target, e visit.Endpoint) (err error) {
+	// One server's answer must not be able to end the process, sweep after sweep.
+	defer func() {
+		if cause := recover(); cause != nil {
+			s.crawler.Log.Error("a visit panicked", "host", s.host.Name, "stack", string(debug.Stack()))
+			err = fmt.Errorf("a visit to %s panicked: %v", s.host.Name, cause)
+		}
+	}()
+	return s.visitor.Visit(ctx, e, func(seen store.Visit) error {
+		return s.crawler.store.RecordVisit(ctx, seen, t, s.round.ID, func(h store.History) store.Next {
+			return s.round.plan(seen.At, h)
+		})
+	})
+}
+
+// collect waits for one visit to end. One that learnt nothing is put back or deferred.
+func (s *slice) collect(ctx context.Context) {
+	c, r := s.crawler, <-s.results
+	s.inFlight--
+	paused, isPause := errors.AsType[*gate.Paused](r.err)
+	switch {
+	case r.err == nil:
+		s.visited++
+	case ctx.Err() != nil:
+	case isPause && paused.Host == s.host.Name:
+		s.queue = append([]target{r.target}, s.queue...)
+	case isPause:
+		s.fail(c.store.Defer(ctx, r.target, s.round.ID, s.round.deferral(paused.Until)))
+	default:
+		if !errors.Is(r.err, gate.ErrBusy) {
+			c.Log.Debug("could not record a visit", "host", s.host.Name, "error", r.err)
+			s.fail(c.noteProblem(ctx, s.round, r.err))
+		}
+		s.fail(c.store.Defer(ctx, r.target, s.round.ID, s.round.deferral(c.now().Add(retryOurs))))
+	}
+}
+
+// noteProblem makes a failure of ours known: on its sweep, or else in the log.
+func (c *Crawler) noteProblem(ctx context.Context, r *round, problem error) error {
+	if r.ID == 0 {
+		c.Log.Error("a visit was lost, and will be made again", "error", problem)
+		return nil
+	}
+	return c.store.NoteProblem(ctx, r.ID, problem.Error())
+}
+
+func (s *slice) drain(ctx context.Context) {
+	for s.inFlight > 0 {
+		s.collect(ctx)
+	}
+}
+
+func (s *slice) fail(err error) {
+	if s.err == nil {
+		s.err = err
+	}
+}
+
+// deferRest gives up on the whole queue until notBefore.
+func (s *slice) deferRest(ctx context.Context, notBefore time.Time) error {
+	rest := slices.Concat(s.queue...)
+	s.queue = nil
+	return s.crawler.store.Defer(ctx, rest, s.round.ID, s.round.deferral(notBefore))
+}
