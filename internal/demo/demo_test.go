@@ -1,0 +1,37 @@
+package demo_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/testenv/rig"
+	"github.com/mcpmonitor/mcp-monitor/store"
+	"github.com/mcpmonitor/mcp-monitor/toolset"
+)
+
+func TestTheStoryShowsEveryKindSeverityFlagAndStatus(t *testing.T) {
+	r := rig.New(t)
+	r.TellStory()
+	changes := r.Changes()
+	shown := func(what string, is func(store.Change) bool) {
+		if !slices.ContainsFunc(changes, is) {
+			t.Errorf("no change is %s", what)
+		}
+	}
+	for _, kind := range store.Kinds() {
+		shown(string(kind), func(c store.Change) bool { return c.Kind == kind })
+	}
+	for _, severity := range toolset.Severities() {
+		shown(string(severity), func(c store.Change) bool { return c.Severity == severity })
+	}
+	for _, flag := range toolset.Flags() {
+		shown(string(flag), func(c store.Change) bool { return slices.Contains(c.Flags, flag) })
+	}
+	shown("a repeat", func(c store.Change) bool { return c.Repeats != nil })
+	for _, status := range store.Statuses() {
+		seen := r.Count(`SELECT count(*) FROM (SELECT status FROM observations UNION SELECT status FROM endpoints) s WHERE status = $1`, status)
+		if seen == 0 && status != store.StatusPending {
+			t.Errorf("no endpoint was ever %s", status)
+		}
+	}
+}

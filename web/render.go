@@ -1,0 +1,114 @@
+package web
+
+import (
+	"bytes"
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"html/template"
+	"net/http"
+	"strings"
+	"sync"
+
+	"github.com/mcpmonitor/mcp-monitor/store"
+)
+
+//go:embed templates
+var templateFiles embed.FS
+
+// view is a page's template, with the type of its data. The template defines
+// "main", and may use every partial.
+type view[T any] struct {
+	parsed func() *template.Template
+}
+
+// newView returns the view of templates/name.html.
+func newView[T any](name string) view[T] {
+	return view[T]{parsed: sync.OnceValue(func() *template.Template {
+		return template.Must(template.New("layout.html").Funcs(templateFuncs).ParseFS(templateFiles,
+			"templates/layout.html", "templates/partials/*.html", "templates/"+name+".html"))
+	})}
+}
+
+// frame is what the layout needs of a page.
+type frame struct {
+	Title string
+	// Status is 200 if it is zero.
+	Status int
+	// Feed is the Atom feed that goes with the page, if it has one of its own.
+	Feed string
+}
+
+// layout is the data of layout.html.
+type layout[T any] struct {
+	frame
+	Section   string // the first segment of the path
+	Simulated bool
+	Version   string
+	Page      T
+}
+
+// render writes a whole page, or nothing if it fails.
+func (v view[T]) render(s *site, w http.ResponseWriter, r *http.Request, f frame, page T) error {
+	section, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
+	var body bytes.Buffer
+	if err := v.parsed().Execute(&body, layout[T]{frame: f, Section: section, Simulated: s.Simulated, Version: s.Version, Page: page}); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	if f.Status != 0 {
+		w.WriteHeader(f.Status)
+	}
+	_, _ = body.WriteTo(w) // a reader who left is no fault of ours
+	return nil
+}
+
+// problem is an error that is the visitor's to know of.
+type problem struct {
+	Status  int
+	Message string
+}
+
+func (p *problem) Error() string { return p.Message }
+
+func notFound(message string) error { return &problem{Status: http.StatusNotFound, Message: message} }
+
+func badRequest(format string, args ...any) error {
+	return &problem{Status: http.StatusBadRequest, Message: fmt.Sprintf(format, args...)}
+}
+
+var errorView = newView[*problem]("error")
+
+// fail answers with an error page. Only a problem's own words reach the visitor.
+func (s *site) fail(w http.ResponseWriter, r *http.Request, err error) {
+	p, told := errors.AsType[*problem](err)
+	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
+	switch {
+	case told:
+	case tooLarge:
+		p = &problem{Status: http.StatusRequestEntityTooLarge, Message: "The request is larger than 4 MiB."}
+	case errors.Is(err, store.ErrNotFound):
+		p = &problem{Status: http.StatusNotFound, Message: "The record holds nothing at this address."}
+	case errors.Is(err, context.Canceled) && r.Context().Err() != nil:
+		return
+	default:
+		s.Log.Error("could not serve a page", "route", r.Pattern, "error", err)
+		p = &problem{Status: http.StatusInternalServerError, Message: "Something went wrong on our side. Please try again in a moment."}
+	}
+	if err := errorView.render(s, w, r, frame{Title: http.StatusText(p.Status), Status: p.Status}, p); err != nil {
+		http.Error(w, p.Message, p.Status)
+	}
+}
+
+// baseURL returns where the site is, with no final slash: --public-url, or
+// else the address that the request came to.
+func (s *site) baseURL(r *http.Request) string {
+	if s.Settings.PublicURL != "" {
+		return strings.TrimRight(s.Settings.PublicURL, "/")
+	}
+	if r.TLS != nil || (s.TrustProxy && r.Header.Get("X-Forwarded-Proto") == "https") {
+		return "https://" + r.Host
+	}
+	return "http://" + r.Host
+}
