@@ -1,0 +1,83 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/demo"
+	"github.com/mcpmonitor/mcp-monitor/internal/localpg"
+	"github.com/mcpmonitor/mcp-monitor/store"
+	"github.com/mcpmonitor/mcp-monitor/web"
+)
+
+func init() {
+	register[demoCommand]("Run", "demo", "Serve weeks of simulated history, offline, from a database of its own.")
+}
+
+type demoCommand struct {
+	siteFlags
+	DataDir string `placeholder:"DIR" help:"Where to keep the demo's database while it runs (default: the temporary folder)."`
+	logFlags
+}
+
+// Validate is called by kong once the flags are parsed.
+func (c *demoCommand) Validate() error { return c.check() }
+
+func (c *demoCommand) Run(ctx context.Context, con console) (err error) {
+	listener, err := c.listen(true)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	dir, err := c.scratchDir()
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	private, err := localpg.OpenScratch(ctx, dir)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, private.Close()) }()
+	url, err := private.URL(ctx, "demo")
+	if err != nil {
+		return err
+	}
+
+	log := c.logger(con.err)
+	err = withDatabase(ctx, url, func(db *store.Store) error {
+		fmt.Fprintln(con.err, "Sweeping five simulated weeks; nothing leaves this machine.")
+		world, err := demo.Play(ctx, db, version(), log)
+		if err != nil {
+			return err
+		}
+		defer world.Close()
+
+		var sweeping sync.WaitGroup
+		defer sweeping.Wait()
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+		sweeping.Go(func() { world.Crawler.Serve(ctx) })
+		site := c.siteOptions(db, world.Crawler.Settings, dir, log)
+		// Simulated history must never be signed with a real log's key.
+		site.Simulated, site.LogKey = true, filepath.Join(dir, "log.key")
+		return serveHTTP(ctx, listener, web.New(site), log)
+	})
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+func (c *demoCommand) scratchDir() (string, error) {
+	if c.DataDir != "" {
+		if err := os.MkdirAll(c.DataDir, 0o755); err != nil {
+			return "", err
+		}
+	}
+	return os.MkdirTemp(c.DataDir, "monitor-demo-")
+}

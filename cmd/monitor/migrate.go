@@ -1,0 +1,23 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/mcpmonitor/mcp-monitor/store"
+)
+
+func init() {
+	register[migrateCommand]("Run", "migrate", "Bring the database to this release's schema, as every other command does when it starts.")
+}
+
+type migrateCommand struct {
+	databaseFlags
+}
+
+func (c *migrateCommand) Run(ctx context.Context, con console) error {
+	return c.withStore(ctx, func(db *store.Store) error {
+		_, err := fmt.Fprintf(con.out, "The database is at schema version %d.\n", db.SchemaVersion())
+		return err
+	})
+}

@@ -1,0 +1,71 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/crawl"
+	"github.com/mcpmonitor/mcp-monitor/store"
+	"github.com/mcpmonitor/mcp-monitor/web"
+)
+
+func init() {
+	register[serveCommand]("Run", "serve", "The main job: sweep on a schedule, and serve the site.")
+}
+
+type serveCommand struct {
+	Role string `enum:"all,web,worker" default:"all" help:"What this process does: all, web (only the site) or worker (only sweeps)."`
+	siteFlags
+	sweepFlags
+	databaseFlags
+	logFlags
+}
+
+// Validate is called by kong once the flags are parsed.
+func (c *serveCommand) Validate() error {
+	if err := c.siteFlags.check(); err != nil {
+		return err
+	}
+	return c.sweepFlags.Validate()
+}
+
+func (c *serveCommand) Run(ctx context.Context, con console) error {
+	log := c.logger(con.err)
+	options := c.crawlOptions(log)
+	// A worker listens only if asked to, so that several can share a machine.
+	listener, err := c.listen(c.Role != "worker")
+	if err != nil {
+		return err
+	}
+	if listener != nil {
+		defer listener.Close()
+	}
+	err = c.withStore(ctx, func(db *store.Store) error {
+		var sweeping sync.WaitGroup
+		defer sweeping.Wait()
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+		if c.Role != "web" {
+			crawler, err := crawl.New(db, options)
+			if err != nil {
+				return err
+			}
+			sweeping.Go(func() { crawler.Serve(ctx) })
+		}
+		if listener == nil {
+			log.Info("working", "schedule", c.Schedule)
+			<-ctx.Done()
+			return nil
+		}
+		site := c.siteOptions(db, options.Settings, c.dataDir(), log)
+		if c.Role == "worker" {
+			return serveHTTP(ctx, listener, web.Probes(site), log)
+		}
+		return serveHTTP(ctx, listener, web.New(site), log)
+	})
+	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+		return nil // asked to stop while starting
+	}
+	return err
+}

@@ -1,0 +1,71 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/crawl"
+	"github.com/mcpmonitor/mcp-monitor/registry"
+	"github.com/mcpmonitor/mcp-monitor/store"
+)
+
+// officialRegistry is the source when none is named.
+const officialRegistry = "https://registry.modelcontextprotocol.io"
+
+// maxWorkers is River's limit for one queue.
+const maxWorkers = 10_000
+
+// sweepFlags are the flags of the commands that sweep.
+type sweepFlags struct {
+	networkFlags
+	Registry        []string      `placeholder:"URL|FILE" help:"A registry's base URL, a saved copy, or a file of endpoint URLs; may repeat (default: the official registry)."`
+	AcceptDelisting bool          `help:"Apply delistings even if they look like a reset of the registry."`
+	Schedule        string        `default:"0 */6 * * *" help:"When to sweep, as cron fields in UTC."`
+	FixedSchedule   bool          `help:"Read nothing between sweeps, not even servers that change often (for a study)."`
+	PerHost         int           `default:"2" help:"Endpoints of one host that are read at a time."`
+	Workers         int           `default:"256" help:"Hosts that this process visits at a time."`
+	HostBudget      time.Duration `default:"10m" help:"Time for one host in a sweep, after which its rest is deferred; a slow host gets a fifth."`
+}
+
+// Validate is called by kong once the flags are parsed.
+func (f *sweepFlags) Validate() error {
+	switch {
+	case f.Agent == "*":
+		return errors.New(`--agent "*" is for robots and survey; a sweep needs a token that publishers can name`)
+	case f.PerHost < 1:
+		return fmt.Errorf("--per-host %d would read nothing; give 1 or more", f.PerHost)
+	case f.Workers < 1 || f.Workers > maxWorkers:
+		return fmt.Errorf("--workers %d is out of range; give 1 to %d", f.Workers, maxWorkers)
+	case f.HostBudget <= 0:
+		return fmt.Errorf("--host-budget %v leaves no time; give one such as 10m", f.HostBudget)
+	}
+	for _, location := range f.Registry {
+		if strings.TrimSpace(location) == "" {
+			return errors.New("--registry is empty; give a base URL or a file")
+		}
+	}
+	if _, err := crawl.ParseSchedule(f.Schedule); err != nil {
+		return err
+	}
+	return f.networkFlags.Validate()
+}
+
+func (f *sweepFlags) crawlOptions(log *slog.Logger) crawl.Options {
+	options := crawl.Options{
+		Settings: store.Settings{
+			Agent: f.Agent, PublicURL: f.PublicURL, Contact: f.Contact, Proxy: f.Proxy, AllowPrivate: f.AllowPrivate,
+			Timeout: f.Timeout, PerHost: f.PerHost, HostBudget: f.HostBudget, Schedule: f.Schedule, FixedSchedule: f.FixedSchedule,
+		},
+		AcceptDelisting: f.AcceptDelisting, Workers: f.Workers, Version: version(), Log: log,
+	}
+	for _, location := range f.Registry {
+		options.Sources = append(options.Sources, registry.Source{Location: location})
+	}
+	if len(options.Sources) == 0 {
+		options.Sources = []registry.Source{{Location: officialRegistry}}
+	}
+	return options
+}
