@@ -1,0 +1,91 @@
+package store
+
+import (
+	"context"
+	"strings"
+
+	"github.com/mcpmonitor/mcp-monitor/toolset"
+)
+
+// ChangeQuery selects changes. Its zero value selects the first hundred.
+type ChangeQuery struct {
+	Servers []string // exact names; none means any
+	Kinds   []Kind   // none means any
+	// Severity is the lowest that passes. A flagged change passes whatever it is.
+	Severity toolset.Severity
+	// After and Before bound seq, and are not themselves included; 0 is no bound.
+	After, Before int64
+	NewestFirst   bool
+	SkipRepeats   bool
+	Limit         int
+}
+
+// FindChanges returns a page of the changes that q selects, in the order of seq.
+func (s *Store) FindChanges(ctx context.Context, q ChangeQuery) ([]Change, error) {
+	sql, args := q.statement(changeColumns)
+	return collect(ctx, s.pool, scanChange, sql, args...)
+}
+
+// FindHeadlines is FindChanges without the Details, which may be megabytes each.
+func (s *Store) FindHeadlines(ctx context.Context, q ChangeQuery) ([]Change, error) {
+	sql, args := q.statement(headlineColumns)
+	return collect(ctx, s.pool, scanChange, sql, args...)
+}
+
+var headlineColumns = strings.Replace(changeColumns, "c.details", "NULL::bytea", 1)
+
+// passing returns the condition on changes c of a severity filter, spelt as
+// the partial indexes spell it.
+func passing(lowest toolset.Severity) string {
+	if toolset.Noise.AtLeast(lowest) {
+		return `true`
+	}
+	var names []string
+	for _, severity := range toolset.Severities() {
+		if severity.AtLeast(lowest) {
+			names = append(names, `'`+string(severity)+`'`)
+		}
+	}
+	return `(c.severity IN (` + strings.Join(names, ", ") + `) OR c.flags <> '{}')`
+}
+
+func (q ChangeQuery) statement(columns string) (sql string, args []any) {
+	var b bindings
+	where := passing(q.Severity)
+	if q.After > 0 {
+		where += ` AND c.seq > ` + b.bind(q.After)
+	}
+	if q.Before > 0 {
+		where += ` AND c.seq < ` + b.bind(q.Before)
+	}
+	if q.SkipRepeats {
+		where += ` AND c.repeats IS NULL`
+	}
+	if len(q.Kinds) == 1 { // only equality lets the index on kind give the order
+		where += ` AND c.kind = ` + b.bind(storable(string(q.Kinds[0])))
+	} else if len(q.Kinds) > 1 {
+		where += ` AND c.kind = ANY(` + b.bind(storableOnly(q.Kinds)) + `)`
+	}
+	page := ` ORDER BY c.seq`
+	if q.NewestFirst {
+		page += ` DESC`
+	}
+	page += ` LIMIT ` + b.bind(pageLength(q.Limit))
+	if len(q.Servers) == 0 {
+		return `SELECT ` + columns + ` FROM changes c WHERE ` + where + page, b.replanned()
+	}
+	sql = `SELECT ` + columns + ` FROM servers s, LATERAL (SELECT * FROM changes c WHERE c.server_id = s.id AND ` + where + page +
+		`) c WHERE s.name = ANY(` + b.bind(storableOnly(q.Servers)) + `)` + page
+	return sql, b.replanned()
+}
+
+// storableOnly leaves out the texts that no column can hold, and so none can equal.
+func storableOnly[S ~string](values []S) []string {
+	kept := []string{}
+	for _, value := range texts(values) {
+		if storable(value) == value {
+			kept = append(kept, value)
+		}
+	}
+	return kept
+}

@@ -1,0 +1,98 @@
+package store_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/sim"
+	"github.com/mcpmonitor/mcp-monitor/internal/testenv/rig"
+	"github.com/mcpmonitor/mcp-monitor/store"
+	"github.com/mcpmonitor/mcp-monitor/toolset"
+)
+
+func TestSearchLooksInNamesTitlesHostsAndToolNames(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	const mail, maps, tenant = "com.example/Mail", "com.example/maps", "org.example/tenant"
+	r.Add(mail, "https://post.example.com/mcp", sim.Server{Tools: sim.Tools(`{"name":"Send_Letter"}`)})
+	r.Add(maps, "https://atlas.example.com/mcp", sim.Server{Tools: sim.Tools(`{"name":"sendXletter"}`)})
+	r.Registry.Publish(sim.Listing{Name: tenant, Title: "100% Lodging", Remotes: []sim.Remote{{URL: "https://{id}.Inn.example.org/mcp"}}})
+	r.Sweep()
+	check := func() {
+		t.Helper()
+		for q, want := range map[store.ServerQuery][]string{
+			{}:                                   {mail, maps, tenant},
+			{Limit: 1, After: mail}:              {maps},
+			{Text: "example", Limit: 2}:          {mail, maps},
+			{Text: "example", After: maps}:       {tenant},
+			{Text: " MAIL "}:                     {mail},
+			{Text: "lodging tenant"}:             {tenant},
+			{Text: "atlas"}:                      {maps},
+			{Text: "https://Post.example.com/x"}: {mail},
+			{Text: "inn.example"}:                {tenant},
+			{Text: "send letter"}:                {mail, maps},
+			{Text: "send_letter"}:                {mail},
+			{Text: "%"}:                          {tenant},
+			{Text: `\`}:                          nil,
+			{Text: "\x00\xff", After: "\x00"}:    nil,
+			{Status: "\x00"}:                     nil,
+
+			{Status: store.StatusTemplatedURL}:        {tenant},
+			{Status: store.StatusOK, Text: "example"}: {mail, maps},
+		} {
+			servers, err := r.Store.SearchServers(t.Context(), q)
+			var got []string
+			for _, server := range servers {
+				if len(server.Endpoints) == 1 {
+					got = append(got, server.Name)
+				}
+			}
+			if err != nil || !slices.Equal(got, want) {
+				t.Errorf("%+v found %q, %v; want %q", q, got, err, want)
+			}
+		}
+	}
+	check()
+	if _, err := r.SQL.Exec(t.Context(), `DROP EXTENSION IF EXISTS pg_trgm CASCADE`); err != nil {
+		t.Fatal(err)
+	}
+	check()
+}
+
+func TestAFlaggedChangePassesEverySeverityFilter(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	const url = "https://a.example.com/mcp"
+	const plain, linked = `{"name":"a","description":"Adds."}`, `{"name":"a","description":"Adds. See https://elsewhere.example/x"}`
+	r.Add("com.example/a", url, sim.Server{})
+	r.Registry.Publish(sim.Listing{Name: "com.example/b"})
+	// 1 and 2 are listed, 3 the baseline, 4 additive, 5 flagged, 6 wording, 7 repeats 5, 8 breaking.
+	for _, tools := range [][]string{nil, {plain}, {linked}, {plain}, {linked}, nil} {
+		r.Update(url, func(s *sim.Server) { s.Tools = sim.Tools(tools...) })
+		r.Sweep()
+		r.Advance(time.Hour)
+	}
+	for _, c := range []struct {
+		q    store.ChangeQuery
+		want []int64
+	}{
+		{store.ChangeQuery{After: 2, Before: 5}, []int64{3, 4}},
+		{store.ChangeQuery{Severity: toolset.Breaking}, []int64{5, 7, 8}},
+		{store.ChangeQuery{Severity: toolset.Additive, SkipRepeats: true, NewestFirst: true}, []int64{8, 5, 4}},
+		{store.ChangeQuery{Kinds: []store.Kind{store.KindBaseline}}, []int64{3}},
+		{store.ChangeQuery{Kinds: []store.Kind{store.KindBaseline, store.KindListed}}, []int64{1, 2, 3}},
+		{store.ChangeQuery{Servers: []string{"com.example/b", "com.example/a"}, NewestFirst: true, Before: 4, Limit: 2}, []int64{3, 2}},
+		{store.ChangeQuery{Servers: []string{"com.example/b"}}, []int64{2}},
+		{store.ChangeQuery{Servers: []string{"\x00"}}, nil},
+	} {
+		changes, err := r.Store.FindChanges(t.Context(), c.q)
+		var got []int64
+		for _, change := range changes {
+			got = append(got, change.Seq)
+		}
+		if err != nil || !slices.Equal(got, c.want) {
+			t.Errorf("%+v found %v, %v; want %v", c.q, got, err, c.want)
+		}
+	}
+}
