@@ -109,8 +109,8 @@ func (b *branch) readOpaque(part *value) {
 			return
 		}
 		// Draft-07 ignores these, and many of its validators do not.
-		if r.legacy && (k.modern || member.name != "$ref" && member.name != "nullable" && part.get("$ref") != nil) {
-			b.opaque = append(b.opaque, constraint{at: member, key: r.fingerprint(member, &value{name: "$id", raw: "null"}), unsure: true})
+		if r.legacy && k.modern {
+			b.opaque = append(b.opaque, constraint{at: member, key: r.fingerprint(member), unsure: true})
 		}
 		if wellFormed(member) && (!k.opaque || b.understood(member)) {
 			continue
@@ -141,7 +141,7 @@ func (b *branch) understood(member *value) bool {
 	case "format":
 		return b.group == numbers && !slices.Contains([]string{"int8", "int16", "int32", "uint8", "uint16", "uint32"}, member.text())
 	case "unevaluatedProperties":
-		return rest(member.parent) == member
+		return !b.reader.legacy && rest(member.parent) == member
 	}
 	return false
 }

@@ -137,6 +137,7 @@ func TestParametersAreJudgedByTheCallsTheyAccept(t *testing.T) {
 		{`'properties':{'a':{'type':'string','description':'A.'}}`, `'properties':{'a':{'$ref':'#/$defs/a~1b'}},'$defs':{'a/b':{'type':'string','description':'A.'}}`, "respelled"},
 		{`'properties':{'a':{'$ref':'#/$defs/x'}},'$defs':{'x':{'maximum':2}}`, `'properties':{'a':{'$ref':'#/$defs/x'}},'$defs':{'x':{'maximum':1}}`, "bound-narrowed"},
 		{`'properties':{'a':{'$ref':'#x'}},'$defs':{'x':{'$anchor':'x'}}`, `'properties':{'a':{'$ref':'#x'}},'$defs':{'x':{'$anchor':'x','maximum':1}}`, "schema-unproven"},
+		{`'$schema':'draft-07','properties':{'a':{'$ref':'#/x','maximum':1}},'x':{}`, `'properties':{'a':{'$ref':'#/x','maximum':1}},'x':{}`, "bound-narrowed"},
 		{`'properties':{'next':{'$ref':'#'}}`, `'properties':{'next':{'$ref':'#'},'a':{}}`, "parameter-added"},
 		{`'properties':{'a':{},'b':{}}`, `'allOf':[{'properties':{'a':{}}},{'properties':{'b':{}}}]`, "respelled"},
 	})

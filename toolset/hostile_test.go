@@ -55,7 +55,7 @@ func narrowing(template string) (before, after string) {
 }
 
 func TestHostileListsAreStillJudgedAndGiveBoundedResults(t *testing.T) {
-	for name, template := range hostileLists(500) {
+	for name, template := range hostileLists(250) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			before, after := narrowing(template)

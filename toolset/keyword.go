@@ -194,6 +194,12 @@ func (r *reader) resolve(ref *value) *value {
 // startsResource is true of an $id that pointers inside its schema start from.
 func startsResource(id *value) bool { return id.kind() == text && id.raw[1] != '#' && id.raw[1] != '"' }
 
+// besideRef is true of a schema that has a $ref and other constraints, which
+// draft-07 says to ignore and many of its validators apply.
+func besideRef(schema *value) bool {
+	return schema.get("$ref") != nil && slices.ContainsFunc(schema.kids, func(v *value) bool { return v.name != "$ref" && keywords[v.name].on != 0 })
+}
+
 func isReference(member *value) bool {
 	return member.name == "$ref" || member.name == "$dynamicRef" || member.name == "$recursiveRef"
 }
@@ -224,6 +230,9 @@ func (r *reader) outlineOf(members []*value) (o outline) {
 			continue
 		}
 		o.hasRefs = o.hasRefs || isReference(member)
+		if r.legacy && (keywords[member.name].modern || member.name == "$ref" && besideRef(member.parent)) {
+			buf = append(buf, '7') // it means something else in a later draft
+		}
 		var parts [][]byte
 		for _, sub := range subschemas(member) {
 			inner := r.outline(sub)

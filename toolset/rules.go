@@ -270,10 +270,11 @@ func (w *walker) freeForm(b *branch, name string) bool {
 	if others.types() == 0 {
 		return false
 	}
-	if at := others.at(); at.kind() == object && !at.blank() {
+	if slices.ContainsFunc(others.nodes, func(v *value) bool { return v.kind() == object && !v.blank() }) {
 		return true
 	}
-	return !w.output && (!b.keyword("patternProperties").blank() || name != "" && len(b.declared()) == 0)
+	inner := name != "" || b.reader.strict && besideRef(b.reader.root) // whose parameters are declared, but ignored
+	return !w.output && (!b.keyword("patternProperties").blank() || inner && len(b.declared()) == 0)
 }
 
 func onlyBreaking(findings []finding) []finding {

@@ -34,6 +34,11 @@ func (c *comparison) schemas(p pair, output bool) []finding {
 	w := walker{budget: b, output: output, visits: map[[2]*shape]*visit{}, judged: map[pair]finding{}}
 	old, now := newReader(p.before, b), newReader(p.after, b)
 	findings := w.shapes(old.top(), now.top(), "")
+	if (old.ambiguous || now.ambiguous) && highest(findings) != Breaking { // it must be safe on both readings
+		was, is := newReader(p.before, b), newReader(p.after, b)
+		was.strict, is.strict = true, true
+		findings = append(findings, onlyBreaking(w.shapes(was.top(), is.top(), ""))...)
+	}
 	c.reserve = max(0, min(c.reserve, b.steps))
 	if b.steps < 0 {
 		b.steps, findings = allowance, nil
@@ -62,7 +67,7 @@ func equivalent(p pair) finding {
 	switch lone := p.before.missing() || p.after.missing(); {
 	case reordered(p):
 		return found(orderChanged, p.before, p.after, label(v)+" is in another order")
-	case lone && (v.blank() || v.kind() == boolean || v.is("0")):
+	case lone && v.name != "const" && (v.blank() || v.kind() == boolean || v.is("0")):
 		return spelledDefault(p)
 	case v.parent.parent == nil && v.kind() != object && !v.blank():
 		return judgeValue(p, label(v)) // it is no schema

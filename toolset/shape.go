@@ -20,14 +20,16 @@ func (b *budget) spend(n int) bool {
 // reader turns the nodes of one JSON Schema into shapes.
 type reader struct {
 	*budget
-	root     *value
-	legacy   bool // the schema declares draft-07 or an earlier one
-	shapes   map[*value]*shape
-	joint    map[string]*shape
-	active   map[*value]bool
-	outlines map[*value]outline
-	unread   map[*value]Hash
-	anchors  *bool
+	root      *value
+	legacy    bool // the schema declares draft-07 or an earlier one
+	ambiguous bool // it also has constraints beside a $ref
+	strict    bool // ignore those, as its draft says
+	shapes    map[*value]*shape
+	joint     map[string]*shape
+	active    map[*value]bool
+	outlines  map[*value]outline
+	unread    map[*value]Hash
+	anchors   *bool
 }
 
 func newReader(root *value, b *budget) *reader {
@@ -106,6 +108,12 @@ func (s *shape) read(node *value) {
 	if len(r.active) > maxNesting {
 		r.steps = -1
 		return
+	}
+	if r.legacy && besideRef(node) {
+		r.ambiguous = true
+		if r.strict {
+			node = &value{raw: "{}", kids: []*value{node.get("$ref")}}
+		}
 	}
 	own := variant{parts: []*value{node}}
 	own.types, _ = typesOf(node.get("type"))

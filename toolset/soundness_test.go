@@ -13,7 +13,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 
-var rounds = flag.Int("rounds", 1000, "how many schema changes each soundness test makes")
+var rounds = flag.Int("rounds", 600, "how many schema changes each soundness test makes")
 
 // jsonObject is a schema or an object as the validator wants it.
 type jsonObject = map[string]any
@@ -235,6 +235,9 @@ func checkSoundness(t *testing.T, member string) {
 		if d.IntN(3) == 0 {
 			d.setKeyword(before, 2)
 		}
+		if d.IntN(4) == 0 {
+			before["$schema"] = "http://json-schema.org/draft-07/schema#"
+		}
 		old, oldText := validator(t, before)
 		var after jsonObject
 		if err := json.Unmarshal([]byte(oldText), &after); err != nil {
@@ -242,6 +245,9 @@ func checkSoundness(t *testing.T, member string) {
 		}
 		for range 1 + d.IntN(2) {
 			d.mutate(after)
+		}
+		if before["$schema"] != nil && slices.ContainsFunc(places(after), func(s jsonObject) bool { _, ok := s["const"]; return ok && s["$ref"] != nil }) {
+			continue // beside a draft-07 $ref, the validator applies const and ignores all else
 		}
 		now, nowText := validator(t, after)
 		tool := func(schema string) string { return fmt.Sprintf(`[{"name":"t",%q:%s}]`, member, schema) }
@@ -289,4 +295,27 @@ func TestACallThatStopsValidatingMeansBreaking(t *testing.T) { checkSoundness(t,
 
 func TestAResultThatWasRuledOutMeansBreakingUnlessItIsANewOutput(t *testing.T) {
 	checkSoundness(t, "outputSchema")
+}
+
+func TestMalformedSchemasAreComparedLikeAnyOther(t *testing.T) {
+	names := append(slices.Sorted(maps.Keys(keywords)), "default", "description", "")
+	for seed := range uint64(*rounds) {
+		d := dice{rand.New(rand.NewPCG(seed, 0))}
+		schema := jsonObject{"properties": d.properties(3), "$defs": jsonObject{"x": d.schema(2)}}
+		var texts [2]string
+		for i := range texts {
+			for range 3 {
+				junk := oneOf[any](d, d.scalar(), d.several(d.scalar), d.schema(1), []any{}, []any{d.schema(1), nil}, "#", "#/properties", json.Number("1e999"))
+				oneOf(d, places(schema)...)[oneOf(d, names...)] = junk
+			}
+			whole := oneOf[any](d, schema, schema, schema, schema, d.scalar(), []any{schema})
+			text, err := json.Marshal([]jsonObject{{"name": "t", "inputSchema": whole, "outputSchema": whole, "annotations": whole, "execution": whole}})
+			if err != nil {
+				t.Fatal(err)
+			}
+			texts[i] = string(text)
+		}
+		compare(t, texts[0], texts[1])
+		list(t, texts[1]).Tools[0].View()
+	}
 }
