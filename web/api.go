@@ -1,0 +1,187 @@
+package web
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+)
+
+const (
+	apiRoot = "/api/v1"
+	// maxAPIItems is the longest page of a list. A larger limit is served as this.
+	maxAPIItems = 1000
+)
+
+func init() { mounts = append(mounts, (*site).mountForPrograms) }
+
+// mountForPrograms adds the API and the MCP server, which share one rate limit.
+func (s *site) mountForPrograms() {
+	limiter := newRateLimiter(s.Options)
+	api := anyOrigin("GET, HEAD, OPTIONS", limiter.limit(s.newAPI()))
+	s.mux.Handle("/api", api)
+	s.mux.Handle("/api/", api)
+}
+
+// jsonAPI is everything under /api.
+type jsonAPI struct {
+	*site
+	huma   huma.API
+	routes *http.ServeMux
+}
+
+func (s *site) newAPI() *jsonAPI {
+	a := &jsonAPI{site: s, routes: http.NewServeMux()}
+	a.huma = humago.New(apiRouter{a.routes}, huma.Config{
+		OpenAPI:       s.apiDocument(),
+		Formats:       map[string]huma.Format{"application/json": apiFormat, "json": apiFormat},
+		DefaultFormat: "application/json",
+	})
+	a.addServers()
+	a.addTools()
+	a.addChanges()
+	a.addProofs()
+	a.addDocument()
+	return a
+}
+
+// apiRouter lets {name} span slashes, which OpenAPI has no way to write.
+type apiRouter struct{ *http.ServeMux }
+
+func (m apiRouter) HandleFunc(pattern string, handler func(http.ResponseWriter, *http.Request)) {
+	m.ServeMux.HandleFunc(strings.Replace(pattern, "{name}", "{name...}", 1), handler)
+}
+
+// apiFormat writes JSON without HTML escaping: content hashes cover exact bytes.
+var apiFormat = huma.Format{
+	Marshal: func(w io.Writer, body any) error {
+		if list, ok := body.(apiToolList); ok {
+			return list.writeVerbatim(w)
+		}
+		return huma.DefaultJSONFormat.Marshal(w, body)
+	},
+	Unmarshal: json.Unmarshal,
+}
+
+// apiPage is a page of any list. Next is the cursor to pass as "after".
+type apiPage[Item, Cursor any] struct {
+	Items []Item  `json:"items"`
+	Next  *Cursor `json:"next" doc:"Pass it as after for the next page; null on the last."`
+}
+
+// pageOf makes a page from up to limit+1 items; the last one only shows that there are more.
+func pageOf[Item, Cursor any](items []Item, limit int, cursor func(Item) Cursor) apiPage[Item, Cursor] {
+	if len(items) <= limit {
+		return apiPage[Item, Cursor]{Items: append([]Item{}, items...)}
+	}
+	return apiPage[Item, Cursor]{Items: items[:limit], Next: new(cursor(items[limit-1]))}
+}
+
+// apiGet adds an operation. Only a problem's own words reach the client.
+func apiGet[In, Out any](a *jsonAPI, op huma.Operation, answer func(context.Context, *In) (Out, error)) {
+	type response struct{ Body Out }
+	op.Method, op.Path = http.MethodGet, apiRoot+op.Path
+	op.Errors = append(op.Errors, http.StatusTooManyRequests)
+	huma.Register(a.huma, op, func(ctx context.Context, in *In) (*response, error) {
+		out, err := answer(ctx, in)
+		if err != nil {
+			p := a.tellable(ctx, op.Path, err)
+			return nil, huma.NewError(p.Status, p.Message)
+		}
+		return &response{out}, nil
+	})
+}
+
+// tellable returns what a program is told of an error, and logs one that is our own.
+func (s *site) tellable(ctx context.Context, route string, err error) *problem {
+	if p, ok := errors.AsType[*problem](err); ok {
+		return p
+	}
+	if ctx.Err() == nil {
+		s.Log.Error("could not answer a request", "route", route, "error", err)
+	}
+	return &problem{Status: http.StatusInternalServerError, Message: "Something went wrong on our side. Please try again in a moment."}
+}
+
+func (a *jsonAPI) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	asGet := *r
+	asGet.Method = http.MethodGet
+	switch _, pattern := a.routes.Handler(&asGet); {
+	case pattern == "":
+		writeAPIProblem(w, http.StatusNotFound, "The API has no such route; "+apiRoot+"/openapi.json lists them.")
+	case r.Method != http.MethodGet && r.Method != http.MethodHead:
+		w.Header().Set("Allow", "GET, HEAD, OPTIONS")
+		writeAPIProblem(w, http.StatusMethodNotAllowed, "The API is read-only; use GET.")
+	default:
+		held := &heldResponse{ResponseWriter: w, status: http.StatusOK}
+		a.routes.ServeHTTP(held, r)
+		held.release(r)
+	}
+}
+
+// heldResponse keeps a response back until its ETag is known.
+type heldResponse struct {
+	http.ResponseWriter
+	status int
+	body   bytes.Buffer
+}
+
+func (h *heldResponse) WriteHeader(status int)      { h.status = status }
+func (h *heldResponse) Write(p []byte) (int, error) { return h.body.Write(p) }
+
+func (h *heldResponse) release(r *http.Request) {
+	writeTagged(h.ResponseWriter, r, h.status, h.body.Bytes())
+}
+
+// writeTagged sends a body; a 200 with an ETag, or as 304 if the client has it.
+func writeTagged(w http.ResponseWriter, r *http.Request, status int, body []byte) {
+	if status == http.StatusOK {
+		sum := sha256.Sum256(body)
+		tag := `"` + base64.RawURLEncoding.EncodeToString(sum[:18]) + `"`
+		w.Header().Set("ETag", tag)
+		w.Header().Set("Cache-Control", "no-cache")
+		for held := range strings.SplitSeq(strings.Join(r.Header.Values("If-None-Match"), ","), ",") {
+			if held = strings.TrimPrefix(strings.TrimSpace(held), "W/"); held == tag || held == "*" {
+				w.WriteHeader(http.StatusNotModified)
+				return
+			}
+		}
+	}
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	w.WriteHeader(status)
+	_, _ = w.Write(body) // a reader who left is no fault of ours
+}
+
+func writeAPIProblem(w http.ResponseWriter, status int, detail string) {
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(status)
+	_ = apiFormat.Marshal(w, huma.NewError(status, detail)) // a reader who left is no fault of ours
+}
+
+// anyOrigin lets pages of any site read what next serves. All of it is public,
+// and none of it depends on a cookie.
+func anyOrigin(methods string, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		h := w.Header()
+		h.Set("Access-Control-Allow-Origin", "*")
+		h.Set("Access-Control-Expose-Headers", "ETag, Retry-After, RateLimit-Limit, RateLimit-Remaining")
+		if r.Method != http.MethodOptions {
+			next.ServeHTTP(w, r)
+			return
+		}
+		h.Set("Allow", methods)
+		h.Set("Access-Control-Allow-Methods", methods)
+		h.Set("Access-Control-Allow-Headers", "If-None-Match, Content-Type, *")
+		h.Set("Access-Control-Max-Age", "86400")
+		w.WriteHeader(http.StatusNoContent)
+	})
+}

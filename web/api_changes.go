@@ -1,0 +1,111 @@
+package web
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/mcpmonitor/mcp-monitor/store"
+	"github.com/mcpmonitor/mcp-monitor/toolset"
+)
+
+const (
+	// maxPageDetails ends a page of changes early: one change may hold megabytes.
+	maxPageDetails = 8 << 20
+	// changesAtOnce is how many changes of a page are loaded before its size is looked at.
+	changesAtOnce = 128
+	// maxFilterServers bounds the index scans of one request.
+	maxFilterServers = 200
+)
+
+func (a *jsonAPI) addChanges() {
+	apiGet(a, huma.Operation{
+		OperationID: "list-changes", Path: "/changes", Summary: "The log, oldest first",
+		Description: "A reader that resumes after the last seq it got sees every change once, while sweeps run too.",
+		Errors:      []int{http.StatusBadRequest},
+	}, a.changes)
+	apiGet(a, huma.Operation{
+		OperationID: "get-change", Path: "/changes/{seq}", Summary: "One change", Errors: []int{http.StatusNotFound},
+	}, func(ctx context.Context, in *apiChangeQuery) (store.Change, error) {
+		change, err := a.Store.Change(ctx, in.Seq)
+		if errors.Is(err, store.ErrNotFound) {
+			err = notFound(fmt.Sprintf("The log holds no change %d.", in.Seq))
+		}
+		return change, err
+	})
+}
+
+type apiChangeQuery struct {
+	Seq int64 `path:"seq"`
+}
+
+type apiChangesQuery struct {
+	After    int64    `query:"after" minimum:"0" doc:"The seq after which to begin."`
+	Limit    int      `query:"limit" minimum:"1" default:"100" doc:"A page holds 1,000 at most, and fewer if they are very large."`
+	Servers  []string `query:"server,explode" doc:"Only these servers, by exact name; may repeat."`
+	Kinds    []string `query:"kind,explode" doc:"Only these kinds; may repeat."`
+	Severity string   `query:"severity" doc:"The lowest severity that passes. A flagged change passes whatever it is."`
+}
+
+// changeFilter reads the filters that the API and the MCP server share. Empty values ask for nothing.
+func changeFilter(servers, kinds []string, severity string) (q store.ChangeQuery, err error) {
+	if q.Servers = slices.DeleteFunc(servers, func(name string) bool { return name == "" }); len(q.Servers) > maxFilterServers {
+		return q, badRequest("Name at most %d servers at a time.", maxFilterServers)
+	}
+	for name := range strings.FieldsFuncSeq(strings.Join(kinds, ","), func(r rune) bool { return r == ',' }) {
+		kind, err := oneOfNames("kind", name, store.Kinds())
+		if err != nil {
+			return q, err
+		}
+		q.Kinds = append(q.Kinds, kind)
+	}
+	q.Severity, err = oneOfNames("severity", severity, toolset.Severities())
+	return q, err
+}
+
+// oneOfNames returns the name that text spells in any letter case, or "" for no text.
+func oneOfNames[S ~string](parameter, text string, names []S) (S, error) {
+	name := S(strings.ToLower(strings.TrimSpace(text)))
+	if name == "" || slices.Contains(names, name) {
+		return name, nil
+	}
+	known := make([]string, len(names))
+	for i := range names {
+		known[i] = string(names[i])
+	}
+	return "", badRequest("%.40q is not a %s; use one of %s.", text, parameter, strings.Join(known, ", "))
+}
+
+func (a *jsonAPI) changes(ctx context.Context, in *apiChangesQuery) (page apiPage[store.Change, int64], err error) {
+	q, err := changeFilter(in.Servers, in.Kinds, in.Severity)
+	if err != nil {
+		return page, err
+	}
+	var (
+		changes []store.Change
+		size    int
+		limit   = min(in.Limit, maxAPIItems)
+	)
+	for q.After = in.After; len(changes) <= limit; {
+		q.Limit = min(changesAtOnce, limit+1-len(changes))
+		more, err := a.Store.FindChanges(ctx, q)
+		if err != nil {
+			return page, err
+		}
+		for _, change := range more {
+			changes, q.After = append(changes, change), change.Seq
+			if size += len(change.Details); size >= maxPageDetails {
+				limit = min(limit, len(changes))
+			}
+		}
+		if len(more) < q.Limit {
+			break
+		}
+	}
+	return pageOf(changes, limit, func(c store.Change) int64 { return c.Seq }), nil
+}

@@ -1,0 +1,116 @@
+package web
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/visit"
+	"github.com/mcpmonitor/mcp-monitor/registry"
+	"github.com/mcpmonitor/mcp-monitor/store"
+)
+
+func (a *jsonAPI) addServers() {
+	apiGet(a, huma.Operation{
+		OperationID: "list-servers", Path: "/servers", Summary: "Servers with their endpoints, by name", Errors: []int{http.StatusBadRequest},
+	}, func(ctx context.Context, in *apiServersQuery) (apiPage[store.Server, string], error) {
+		return a.serverPageFor(ctx, *in)
+	})
+	apiGet(a, huma.Operation{
+		OperationID: "get-server", Path: "/servers/{name}", Summary: "A server and its endpoints", Errors: []int{http.StatusNotFound},
+	}, func(ctx context.Context, in *apiServerQuery) (store.Server, error) {
+		return a.serverNamed(ctx, in.Name)
+	})
+	apiGet(a, huma.Operation{
+		OperationID: "find-endpoints", Path: "/endpoints", Summary: "The endpoints at a URL, under every name that lists it",
+	}, func(ctx context.Context, in *apiEndpointsQuery) (apiPage[store.Endpoint, string], error) {
+		endpoints, err := a.endpointsAtURL(ctx, in.URL)
+		return apiPage[store.Endpoint, string]{Items: append([]store.Endpoint{}, endpoints...)}, err
+	})
+}
+
+type apiServersQuery struct {
+	Text   string `query:"q" doc:"Words to find in a server's name and title, its host names or its tool names."`
+	Status string `query:"status" doc:"Only servers with an endpoint of this status."`
+	After  string `query:"after" doc:"The previous page's next."`
+	Limit  int    `query:"limit" minimum:"1" default:"100" doc:"A page holds 1,000 at most."`
+}
+
+type apiServerQuery struct {
+	Name string `path:"name" doc:"The registry's name for it. Its slash may be plain or escaped."`
+}
+
+type apiEndpointsQuery struct {
+	URL string `query:"url" required:"true" doc:"In any spelling: the host's case, a default port and a fragment do not count."`
+}
+
+func (s *site) serverPageFor(ctx context.Context, q apiServersQuery) (page apiPage[store.Server, string], err error) {
+	status, err := oneOfNames("status", q.Status, store.Statuses())
+	if err != nil {
+		return page, err
+	}
+	limit := min(q.Limit, maxAPIItems)
+	servers, err := s.Store.SearchServers(ctx, store.ServerQuery{Text: q.Text, Status: status, After: q.After, Limit: limit + 1})
+	return pageOf(servers, limit, func(server store.Server) string { return server.Name }), err
+}
+
+// serverNamed returns a server, or a problem that names it.
+func (s *site) serverNamed(ctx context.Context, name string) (store.Server, error) {
+	server, err := s.Store.Server(ctx, name)
+	if errors.Is(err, store.ErrNotFound) {
+		err = notFound(fmt.Sprintf("The record holds no server named %.200q.", name))
+	}
+	return server, err
+}
+
+// endpointsAtURL returns the endpoints at a URL however it is spelt, the last read first.
+func (s *site) endpointsAtURL(ctx context.Context, url string) ([]store.Endpoint, error) {
+	url = strings.TrimSpace(url)
+	target, host := visit.Locate(registry.Remote{Resolved: url})
+	return s.Store.EndpointsAt(ctx, url, target, host)
+}
+
+// namedEndpoint returns the one endpoint that a server's name, a URL or both stand for.
+func (s *site) namedEndpoint(ctx context.Context, name, url string) (store.Endpoint, error) {
+	if name == "" && url == "" {
+		return store.Endpoint{}, badRequest("Give server (a name), endpoint (a URL) or both.")
+	}
+	var candidates []store.Endpoint
+	if name != "" {
+		server, err := s.serverNamed(ctx, name)
+		if err != nil {
+			return store.Endpoint{}, err
+		}
+		if url == "" {
+			return onlyEndpoint(server)
+		}
+		candidates = slices.DeleteFunc(server.Endpoints, func(e store.Endpoint) bool { return e.URL != url })
+	}
+	if len(candidates) == 0 {
+		found, err := s.endpointsAtURL(ctx, url)
+		if err != nil {
+			return store.Endpoint{}, err
+		}
+		candidates = slices.DeleteFunc(found, func(e store.Endpoint) bool { return name != "" && e.Server != name })
+	}
+	if len(candidates) == 0 {
+		return store.Endpoint{}, notFound(fmt.Sprintf("The record holds no such endpoint at %.200q.", url))
+	}
+	return candidates[0], nil
+}
+
+func onlyEndpoint(server store.Server) (store.Endpoint, error) {
+	all := server.Endpoints // listed ones first
+	switch {
+	case len(all) == 0:
+		return store.Endpoint{}, notFound("The server has no remote endpoint.")
+	case len(all) == 1 || (all[0].Status != store.StatusDelisted && all[1].Status == store.StatusDelisted):
+		return all[0], nil
+	}
+	return store.Endpoint{}, badRequest("The server has %d endpoints; give the URL of one as endpoint.", len(all))
+}
