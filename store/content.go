@@ -62,10 +62,7 @@ func putList(ctx context.Context, tx pgx.Tx, list *toolset.List) (storedList, er
 	}
 
 	hash := list.Hash()
-	digest, extras, refused := list.Digest()
-	if refused != nil {
-		digest, extras = "", ""
-	}
+	digest, extras, _ := list.Digest() // a digest that its specification refuses is empty
 	var statements pgx.Batch
 	// In the order of the hashes, so that two writers cannot deadlock.
 	statements.Queue(`

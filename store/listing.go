@@ -126,7 +126,12 @@ func (src *PullSource) apply(ctx context.Context, entries []registry.Entry) erro
 			src.report.Changed++
 		}
 	}
-	return nil
+	// Plans that were made for empty tables would make a first pull quadratic.
+	if n := src.report.Listed; n >= max(manyRows, 4*src.analysed) {
+		src.analysed = n
+		_, err = src.pull.store.pool.Exec(ctx, `ANALYZE (SKIP_LOCKED) servers, hosts, endpoints`)
+	}
+	return err
 }
 
 // queueEntry queues the statements that bring a server to entry, and drafts the change.

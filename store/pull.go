@@ -87,6 +87,7 @@ type PullSource struct {
 	id       int64
 	began    time.Time
 	had      int // listed servers before the pull
+	analysed int // how many it had listed when statistics were last renewed
 	adopts   bool
 	complete bool
 	pending  []registry.Entry

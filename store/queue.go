@@ -26,7 +26,7 @@ func (HostJob) Kind() string { return "host" }
 // River's priorities for a HostJob. The largest hosts set a sweep's length, so they start first.
 const (
 	priorityFirst = 1 // large, deferred last time, or asked for
-	priorityEarly = 2 // more than one endpoint
+	priorityEarly = 2 // more than one endpoint, or down last time and so likely to use its whole time-out
 	priorityRest  = 3
 
 	largeHost = 20
@@ -69,10 +69,11 @@ func (s *Store) queueHosts(ctx context.Context, condition string, args ...any) e
 		ID        int64
 		Endpoints int
 		Urgent    bool
+		Down      bool
 	}
 	hosts, err := collect(ctx, s.pool, pgx.RowToStructByPos[host], `
-		SELECT host_id, count(*), bool_or(deferred OR requested_at IS NOT NULL) FROM endpoints e WHERE `+condition+`
-		GROUP BY 1 ORDER BY 2 DESC, 3 DESC, 1`, args...)
+		SELECT host_id, count(*), bool_or(deferred OR requested_at IS NOT NULL), bool_or(status IN `+notReached+`)
+		FROM endpoints e WHERE `+condition+` GROUP BY 1 ORDER BY 2 DESC, 3 DESC, 4 DESC, 1`, args...)
 	if err != nil || len(hosts) == 0 {
 		return err
 	}
@@ -85,19 +86,26 @@ func (s *Store) queueHosts(ctx context.Context, condition string, args ...any) e
 		_, found := slices.BinarySearch(busy, h.ID)
 		return found
 	})
-	for chunk := range slices.Chunk(hosts, 1000) {
+	queued := 0
+	for chunk := range slices.Chunk(hosts, manyRows) {
 		jobs := make([]river.InsertManyParams, len(chunk))
 		for i, h := range chunk {
 			priority := priorityRest
 			if h.Urgent || h.Endpoints >= largeHost {
 				priority = priorityFirst
-			} else if h.Endpoints > 1 {
+			} else if h.Endpoints > 1 || h.Down {
 				priority = priorityEarly
 			}
 			jobs[i] = river.InsertManyParams{Args: HostJob{Host: h.ID}, InsertOpts: hostJobOptions(priority)}
 		}
 		if _, err := s.jobs.InsertMany(ctx, jobs); err != nil {
 			return err
+		}
+		// Workers plan their fetch on an empty queue, and would keep that plan as it fills.
+		if queued += len(chunk); queued == manyRows {
+			if _, err := s.pool.Exec(ctx, `ANALYZE (SKIP_LOCKED) river_job (state, queue, kind)`); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -126,19 +134,4 @@ func (s *Store) FreeAbandonedJobs(ctx context.Context) error {
 			WHERE locktype = 'advisory' AND classid = $1::integer::oid AND objsubid = 2 AND granted
 				AND database = (SELECT oid FROM pg_database WHERE datname = current_database()))`, lockPresence, clientPrefix)
 	return err
-}
-
-// Tidy gives back the space of a sweep's jobs and dead rows, and refreshes the
-// planner's statistics. It waits for nobody, and may do less than all of that.
-func (s *Store) Tidy(ctx context.Context) error {
-	// The queue is all but empty now, so rewriting it takes a moment. Nothing else shrinks its indexes.
-	for _, statement := range []string{
-		`VACUUM (FULL, SKIP_LOCKED) river_job`,
-		`VACUUM (ANALYZE, SKIP_LOCKED) endpoints, observations, verdicts, cards, hosts`,
-	} {
-		if _, err := s.pool.Exec(ctx, statement); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -87,7 +87,7 @@ func (c *Crawler) run(ctx context.Context, sweep store.Sweep, read func(context.
 		return sweep, fmt.Errorf("close the sweep: %w", closeErr)
 	}
 	if err == nil {
-		if err := c.store.Tidy(ctx); err != nil {
+		if err := c.store.Tidy(ctx, &closed); err != nil {
 			c.Log.Warn("could not tidy the database after the sweep", "error", err)
 		}
 	}
