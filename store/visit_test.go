@@ -1,0 +1,97 @@
+package store_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/sim"
+	"github.com/mcpmonitor/mcp-monitor/internal/testenv/rig"
+	"github.com/mcpmonitor/mcp-monitor/robots"
+	"github.com/mcpmonitor/mcp-monitor/store"
+)
+
+// dueOnOneHost reads n endpoints once, and returns them as a host's job would get them again.
+func dueOnOneHost(t *testing.T, r *rig.Rig, n int) []*store.DueEndpoint {
+	t.Helper()
+	for i := range n {
+		r.Add(fmt.Sprint("com.example/", i), fmt.Sprint("https://one.example/", i), sim.Server{})
+	}
+	r.Sweep()
+	if _, err := r.SQL.Exec(t.Context(), `UPDATE endpoints SET pace = 'soon', due_at = 'epoch'`); err != nil {
+		t.Fatal(err)
+	}
+	host, err := r.Store.HostWork(t.Context(), int64(r.Count(`SELECT id FROM hosts`)), r.Now())
+	if err != nil || len(host.Endpoints) != n {
+		t.Fatalf("got %+v, %v", host, err)
+	}
+	return host.Endpoints
+}
+
+func visitServing(r *rig.Rig, e *store.DueEndpoint, tool string) store.Visit {
+	return store.Visit{
+		At: r.Now(), Status: store.StatusOK, Read: &store.Read{Tools: []json.RawMessage{fmt.Appendf(nil, `{"name":%q}`, tool)}},
+		Verdicts: []store.Verdict{{
+			Verdict: robots.Verdict{URL: e.Target, Allowed: true}, Purpose: store.PurposeEndpoint, Agent: "histor",
+			File: &store.RobotsFile{Status: 404, FetchedAt: r.Now()},
+		}},
+	}
+}
+
+func nextSweep(store.History) store.Next { return store.Next{Pace: store.PaceSweep, Due: time.Now()} }
+
+func TestRecordingAVisitTwiceAddsNothing(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	due := dueOnOneHost(t, r, 1)
+	visit := visitServing(r, due[0], "new")
+	var both sync.WaitGroup
+	for range 2 {
+		both.Go(func() {
+			if err := r.Store.RecordVisit(t.Context(), visit, due, 0, nextSweep); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	both.Wait()
+	if changes, reads := len(r.Changes(store.KindTools)), r.Count(`SELECT sum(reads) FROM observations`); changes != 1 || reads != 2 {
+		t.Errorf("got %d changes and %d reads, want 1 and 2", changes, reads)
+	}
+}
+
+func TestAReaderThatResumesAfterASeqMissesNothing(t *testing.T) {
+	t.Parallel()
+	const writers, rounds = 8, 15
+	r := rig.New(t)
+	var all sync.WaitGroup
+	defer all.Wait()
+	due := dueOnOneHost(t, r, writers)
+	last := int64(len(r.Changes()))
+	for _, e := range due {
+		all.Go(func() {
+			for round := range rounds {
+				if err := r.Store.RecordVisit(t.Context(), visitServing(r, e, fmt.Sprint("tool", round)), []*store.DueEndpoint{e}, 0, nextSweep); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	got := 0
+	r.Await("every change", func() bool {
+		changes, err := r.Store.ChangesAfter(t.Context(), last, 1000)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, c := range changes {
+			if last++; c.Seq != last {
+				t.Fatalf("change %d came where %d was next", c.Seq, last)
+			}
+			if c.Kind == store.KindTools {
+				got++
+			}
+		}
+		return got == writers*rounds
+	})
+}
