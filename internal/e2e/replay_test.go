@@ -79,6 +79,7 @@ func sameJSON(t *testing.T, a, b []byte) bool {
 // corpusWorld puts a real robots.txt behind every origin, and a real tool list behind every URL.
 type corpusWorld struct {
 	robots []string
+	strict []string // those that disallow /api/mcp
 	lists  [][]json.RawMessage
 }
 
@@ -97,6 +98,9 @@ func loadCorpusWorld(t *testing.T) (w corpusWorld) {
 	for _, file := range read("robots", "files") {
 		if !delay.Match(file) { // hours of waiting, on the larger hosts
 			w.robots = append(w.robots, string(file))
+			if !sim.Allowed(string(file), "histor", "https://example.com/api/mcp") {
+				w.strict = append(w.strict, string(file))
+			}
 		}
 	}
 	for _, file := range read("tools") {
@@ -122,6 +126,9 @@ func place(dialled string) (origin, resource string) {
 
 func (w corpusWorld) robotsOf(dialled string) string {
 	origin, _ := place(dialled)
+	if draw("strict "+origin, 3) == 0 { // few of these sites' rules would otherwise meet an MCP path
+		return w.strict[draw(origin, len(w.strict))]
+	}
 	return w.robots[draw(origin, len(w.robots))]
 }
 
