@@ -69,7 +69,8 @@ func run(ctx context.Context, args []string, con console) int {
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}
-	parsed, err := kong.Must(&struct{}{}, options...).Parse(args)
+	var common profileFlags
+	parsed, err := kong.Must(&common, options...).Parse(args)
 	if helped {
 		return exitFine
 	}
@@ -77,7 +78,7 @@ func run(ctx context.Context, args []string, con console) int {
 		fmt.Fprintf(con.err, "monitor: %v; see \"monitor --help\"\n", err)
 		return exitError
 	}
-	switch err := parsed.Run(); {
+	switch err := common.profiled(func() error { return parsed.Run() }); {
 	case err == nil:
 		return exitFine
 	case errors.Is(err, errNegative):

@@ -1,0 +1,68 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// The monitor's defaults, which the other clients share.
+const (
+	perHost = 2
+	timeout = 30 * time.Second
+)
+
+// plan is the work of a floor or a loop.
+type plan struct {
+	Proxy   string
+	Workers int
+	Hosts   []host
+}
+
+// runClient works through a plan, and prints how many tool lists it read.
+func runClient(ctx context.Context, client, planFile string) error {
+	saved, err := os.ReadFile(planFile)
+	if err != nil {
+		return err
+	}
+	var p plan
+	if err := json.Unmarshal(saved, &p); err != nil {
+		return err
+	}
+	proxy, err := url.Parse(p.Proxy)
+	if err != nil {
+		return err
+	}
+	var read atomic.Int64
+	if client == "loop" {
+		loop(ctx, p, &http.Client{Transport: &http.Transport{Proxy: http.ProxyURL(proxy), MaxIdleConns: 100}}, &read)
+	} else {
+		each(p.Hosts, p.Workers, func(h host) {
+			transport := &http.Transport{Proxy: http.ProxyURL(proxy), ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 8}
+			defer transport.CloseIdleConnections()
+			floor{ctx: ctx, transport: transport}.visit(h, &read)
+		})
+	}
+	_, err = fmt.Println(read.Load())
+	return err
+}
+
+// each calls do for every item, so many at a time.
+func each[T any](items []T, atOnce int, do func(T)) {
+	var group errgroup.Group
+	group.SetLimit(atOnce)
+	for _, item := range items {
+		group.Go(func() error {
+			do(item)
+			return nil
+		})
+	}
+	_ = group.Wait() // no call fails
+}

@@ -1,0 +1,71 @@
+// Bench measures sweeps of a simulated registry, beside a plain loop and a bare
+// client. docs/performance.md has the method. Run it from the module's folder:
+//
+//	go run ./internal/bench
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/alecthomas/kong"
+)
+
+type flags struct {
+	World     []string      `enum:"even,uneven" default:"even,uneven" help:"uneven has the registry's five largest hosts; even has not."`
+	Step      []string      `enum:"floor,loop,growth,readers,none" default:"floor,loop,growth,readers" help:"What to measure beside two sweeps. The uneven world has only the floor."`
+	Endpoints int           `default:"33520"`
+	Latency   time.Duration `default:"100ms" help:"Delay of every answer."`
+	Workers   int           `default:"256" help:"Hosts at a time, for the monitor and the floor."`
+	Sample    int           `default:"1000" help:"Endpoints that the loop reads."`
+	Changes   int           `default:"1000000" help:"Length of the log that the readers meet."`
+	Profiles  string        `placeholder:"DIR" help:"Write CPU profiles of the sweeps here."`
+
+	// The floor and the loop run in a process of their own, as the monitor does.
+	Client string `hidden:""`
+	Plan   string `hidden:""`
+}
+
+func main() {
+	var f flags
+	kong.Parse(&f, kong.Name("bench"))
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := f.run(ctx)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(2)
+	}
+}
+
+func (f *flags) run(ctx context.Context) error {
+	if f.Client != "" {
+		return runClient(ctx, f.Client, f.Plan)
+	}
+	dir, err := os.MkdirTemp("", "monitor-bench-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	binary := filepath.Join(dir, "monitor")
+	if said, err := exec.CommandContext(ctx, "go", "build", "-o", binary, "./cmd/monitor").CombinedOutput(); err != nil {
+		return fmt.Errorf("build the monitor: %w: %s", err, said)
+	}
+	for _, name := range f.World {
+		t, err := newTrial(ctx, f, name, binary, filepath.Join(dir, name))
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(t.run(ctx), t.close()); err != nil {
+			return err
+		}
+	}
+	return nil
+}

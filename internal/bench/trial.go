@@ -1,0 +1,226 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/localpg"
+	"github.com/mcpmonitor/mcp-monitor/internal/sim"
+	"github.com/mcpmonitor/mcp-monitor/store"
+)
+
+// trial is the measurements on one world. The world lives in this process.
+type trial struct {
+	*flags
+	name, binary, dir string
+	world             *sim.World
+	hosts             []host
+	postgres          *localpg.Server
+	databaseURL       string
+}
+
+func newTrial(ctx context.Context, f *flags, name, binary, dir string) (t *trial, err error) {
+	t = &trial{flags: f, name: name, binary: binary, dir: dir}
+	if t.world, err = sim.New(); err != nil {
+		return nil, err
+	}
+	t.world.CountOnly("histor")
+	t.hosts = populate(t.world, f.Endpoints, name == "uneven", f.Latency)
+	if t.postgres, err = localpg.Open(ctx, dir); err != nil {
+		t.world.Close()
+		return nil, err
+	}
+	t.databaseURL, err = t.postgres.URL(ctx, "bench")
+	if err = errors.Join(err, os.WriteFile(t.roots(), t.world.CAPEM(), 0o600)); err != nil {
+		return nil, errors.Join(err, t.close())
+	}
+	return t, nil
+}
+
+func (t *trial) roots() string { return filepath.Join(t.dir, "roots.pem") }
+
+func (t *trial) close() error {
+	t.world.Close()
+	return t.postgres.Close()
+}
+
+// wants reports whether a step is taken in this world.
+func (t *trial) wants(step string) bool {
+	return slices.Contains(t.Step, step) && (t.name == "even" || step == "floor")
+}
+
+func (t *trial) run(ctx context.Context) error {
+	fmt.Printf("\nThe %s world: %d endpoints on %d hosts, %v an answer, %d hosts at a time\n", t.name, t.Endpoints, len(t.hosts), t.Latency, t.Workers)
+	fmt.Printf("%-14s %8s %8s %10s %8s %9s %7s\n", "", "time", "its CPU", "others' CPU", "peak", "requests", "lists")
+	if _, err := t.sweep(ctx, "first sweep"); err != nil {
+		return err
+	}
+	repeat, err := t.sweep(ctx, "repeat sweep")
+	if err != nil {
+		return err
+	}
+	if t.wants("floor") {
+		// In the monitor's order: the largest hosts, and those that were down, first.
+		hosts := slices.Clone(t.hosts)
+		down := map[bool]int{true: 1}
+		slices.SortStableFunc(hosts, func(a, b host) int {
+			return cmp.Or(len(b.Endpoints)-len(a.Endpoints), down[b.Down]-down[a.Down])
+		})
+		floor, err := t.client(ctx, "floor", plan{Workers: t.Workers, Hosts: hosts})
+		if err != nil {
+			return err
+		}
+		if floor.lists != repeat.lists {
+			return fmt.Errorf("the floor read %d lists and the monitor %d, so their times do not compare", floor.lists, repeat.lists)
+		}
+		fmt.Printf("A repeat sweep takes %.2f times the floor.\n", repeat.took.Seconds()/floor.took.Seconds())
+	}
+	if t.wants("loop") {
+		if err := t.sampleLoop(ctx, repeat); err != nil {
+			return err
+		}
+	}
+	if t.wants("growth") {
+		if err := t.growth(ctx); err != nil {
+			return err
+		}
+	}
+	if t.wants("readers") {
+		if err := t.readers(ctx); err != nil {
+			return err
+		}
+	}
+	if forbidden := t.world.Forbidden("histor"); len(forbidden) > 0 {
+		return fmt.Errorf("%d requests were forbidden, such as %v", len(forbidden), forbidden[0])
+	}
+	return nil
+}
+
+// sampleLoop runs the loop on the first hosts, which are in no special order.
+// Those that are down are left out: one that hangs would set a sample's length.
+func (t *trial) sampleLoop(ctx context.Context, repeat usage) error {
+	p, sampled := plan{Workers: 12}, 0
+	for _, h := range t.hosts {
+		if sampled < t.Sample && !h.Down {
+			p.Hosts, sampled = append(p.Hosts, h), sampled+len(h.Endpoints)
+		}
+	}
+	loop, err := t.client(ctx, "loop", p)
+	if err != nil {
+		return err
+	}
+	whole := loop.took.Seconds() * float64(repeat.lists) / float64(loop.lists)
+	fmt.Printf("At its pace on %d endpoints, the loop needs %.0f s for all: %.1f times a repeat sweep.\n", sampled, whole, whole/repeat.took.Seconds())
+	return nil
+}
+
+func (t *trial) growth(ctx context.Context) error {
+	size := func() (bytes float64, err error) {
+		err = t.sql(ctx, func(conn *pgx.Conn) error {
+			return conn.QueryRow(ctx, `SELECT pg_database_size(current_database())`).Scan(&bytes)
+		})
+		return bytes, err
+	}
+	before, err := size()
+	if err != nil {
+		return err
+	}
+	if _, err := t.sweep(ctx, "third sweep"); err != nil {
+		return err
+	}
+	after, err := size()
+	fmt.Printf("The third sweep takes the database from %.1f MB to %.1f MB: %+.2f%%.\n", before/1e6, after/1e6, 100*(after/before-1))
+	return err
+}
+
+func (t *trial) sql(ctx context.Context, use func(*pgx.Conn) error) error {
+	conn, err := pgx.Connect(ctx, t.databaseURL)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	return use(conn)
+}
+
+// monitor returns a command of the binary, on this trial's database and world.
+func (t *trial) monitor(ctx context.Context, args ...string) *exec.Cmd {
+	return t.command(ctx, t.binary, append(args, "--database-url", t.databaseURL, "--data-dir", t.dir,
+		"--registry", t.world.Registry.URL, "--proxy", t.world.ProxyURL(), "--workers", strconv.Itoa(t.Workers))...)
+}
+
+func (t *trial) command(ctx context.Context, program string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Env, cmd.Stderr = append(os.Environ(), "SSL_CERT_FILE="+t.roots()), os.Stderr
+	return cmd
+}
+
+func (t *trial) sweep(ctx context.Context, what string) (usage, error) {
+	args := []string{"crawl", "--json"}
+	if t.Profiles != "" {
+		args = append(args, "--cpu-profile", filepath.Join(t.Profiles, t.name+"-"+strings.ReplaceAll(what, " ", "-")+".prof"))
+	}
+	return t.measure(what, t.monitor(ctx, args...), func(out []byte) (int, error) {
+		var sweep store.Sweep
+		if err := json.Unmarshal(out, &sweep); err != nil {
+			return 0, err
+		}
+		if sweep.Visited() != t.Endpoints {
+			return 0, fmt.Errorf("the %s visited %d endpoints and deferred %d", what, sweep.Visited(), sweep.Deferred)
+		}
+		return sweep.Statuses[store.StatusOK], nil
+	})
+}
+
+func (t *trial) client(ctx context.Context, kind string, p plan) (usage, error) {
+	p.Proxy = t.world.ProxyURL()
+	file := filepath.Join(t.dir, kind+".json")
+	saved, encodeErr := json.Marshal(p)
+	self, findErr := os.Executable()
+	if err := errors.Join(encodeErr, findErr, os.WriteFile(file, saved, 0o600)); err != nil {
+		return usage{}, err
+	}
+	return t.measure(kind, t.command(ctx, self, "--client", kind, "--plan", file), func(out []byte) (int, error) {
+		return strconv.Atoi(string(bytes.TrimSpace(out)))
+	})
+}
+
+// usage is what one run took.
+type usage struct {
+	took  time.Duration
+	lists int
+}
+
+// measure runs a command and prints its row. lists finds in its output how many it read.
+func (t *trial) measure(what string, cmd *exec.Cmd, lists func([]byte) (int, error)) (u usage, err error) {
+	var out bytes.Buffer
+	cmd.Stdout = &out
+	requests, busy, began := t.world.RequestCount(), machineCPU(), time.Now()
+	if err := cmd.Start(); err != nil {
+		return u, err
+	}
+	peak := watchMemory(cmd.Process.Pid)
+	err = cmd.Wait()
+	u.took = time.Since(began)
+	megabytes := peak()
+	if err != nil {
+		return u, fmt.Errorf("the %s: %w", what, err)
+	}
+	u.lists, err = lists(out.Bytes())
+	own := cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+	fmt.Printf("%-14s %6.1f s %6.1f s %9.1f s %5d MB %9d %7d\n", what, u.took.Seconds(), own.Seconds(),
+		max(0, machineCPU()-busy-own).Seconds(), megabytes, t.world.RequestCount()-requests, u.lists)
+	return u, err
+}
