@@ -26,7 +26,7 @@ type sweepFlags struct {
 	Schedule        string        `default:"0 */6 * * *" help:"When to sweep, as cron fields in UTC."`
 	FixedSchedule   bool          `help:"Read nothing between sweeps, not even servers that change often (for a study)."`
 	PerHost         int           `default:"2" help:"Endpoints of one host that are read at a time."`
-	Workers         int           `default:"256" help:"Hosts that this process visits at a time."`
+	Workers         int           `default:"512" help:"Hosts that this process visits at a time."`
 	HostBudget      time.Duration `default:"10m" help:"Time for one host in a sweep, after which its rest is deferred; a slow host gets a fifth."`
 }
 

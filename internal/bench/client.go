@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -11,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/egress"
 )
 
 // The monitor's defaults, which the other clients share.
@@ -41,11 +44,17 @@ func runClient(ctx context.Context, client, planFile string) error {
 		return err
 	}
 	var read atomic.Int64
+	newTransport := func() *http.Transport {
+		return &http.Transport{
+			Proxy: http.ProxyURL(proxy), TLSClientConfig: &tls.Config{CurvePreferences: egress.Curves},
+			ForceAttemptHTTP2: true, MaxIdleConns: 100, MaxIdleConnsPerHost: 8,
+		}
+	}
 	if client == "loop" {
-		loop(ctx, p, &http.Client{Transport: &http.Transport{Proxy: http.ProxyURL(proxy), MaxIdleConns: 100}}, &read)
+		loop(ctx, p, &http.Client{Transport: newTransport()}, &read)
 	} else {
 		each(p.Hosts, p.Workers, func(h host) {
-			transport := &http.Transport{Proxy: http.ProxyURL(proxy), ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 8}
+			transport := newTransport()
 			defer transport.CloseIdleConnections()
 			floor{ctx: ctx, transport: transport}.visit(h, &read)
 		})

@@ -21,6 +21,10 @@ const (
 	connectLimit = 2 * time.Minute
 )
 
+// Curves are the key exchanges that we offer. The post-quantum hybrids are left
+// out: they cost a tenth of a sweep's CPU, and what a sweep reads is public.
+var Curves = []tls.CurveID{tls.X25519, tls.CurveP256, tls.CurveP384, tls.CurveP521}
+
 // Transport is an http.RoundTripper with a connection pool of its own. It is
 // safe for concurrent use.
 //
@@ -41,7 +45,7 @@ func (e *Egress) Transport() *Transport {
 		Proxy:                  http.ProxyURL(e.proxy),
 		OnProxyConnectResponse: checkTunnel,
 		DialContext:            t.dial,
-		TLSClientConfig:        &tls.Config{RootCAs: e.network.RootCAs},
+		TLSClientConfig:        &tls.Config{RootCAs: e.network.RootCAs, CurvePreferences: Curves},
 		TLSHandshakeTimeout:    connectLimit,
 		ForceAttemptHTTP2:      true,
 		DisableCompression:     true,
