@@ -10,6 +10,10 @@ CREATE INDEX changes_from_additive ON changes (seq) WHERE severity IN ('breaking
 CREATE INDEX changes_from_wording ON changes (seq) WHERE severity IN ('breaking', 'additive', 'wording') OR flags <> '{}';
 CREATE INDEX changes_from_info ON changes (seq) WHERE severity IN ('breaking', 'additive', 'wording', 'info') OR flags <> '{}';
 CREATE INDEX changes_by_kind ON changes (kind, seq);
+CREATE INDEX changes_retracted ON changes (seq) WHERE retracted;
+-- With seq, this finds where a day begins however many changes share an instant.
+DROP INDEX changes_at_idx;
+CREATE INDEX changes_by_time ON changes (at, seq);
 
 ALTER TABLE servers ADD COLUMN search text NOT NULL
     GENERATED ALWAYS AS (lower(name COLLATE "default") || ' ' || lower(title)) STORED;

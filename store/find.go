@@ -11,6 +11,10 @@ import (
 type ChangeQuery struct {
 	Servers []string // exact names; none means any
 	Kinds   []Kind   // none means any
+	// Namespace, if set, is the part of the server's name before its first slash.
+	Namespace string
+	// Only, if set, is the one severity that passes, flagged or not.
+	Only toolset.Severity
 	// Severity is the lowest that passes. A flagged change passes whatever it is.
 	Severity toolset.Severity
 	// After and Before bound seq, and are not themselves included; 0 is no bound.
@@ -57,6 +61,15 @@ func (q ChangeQuery) statement(columns string) (sql string, args []any) {
 	}
 	if q.Before > 0 {
 		where += ` AND c.seq < ` + b.bind(q.Before)
+	}
+	if q.Only != "" {
+		where += ` AND ` + passing(q.Only) + ` AND c.severity = ` + b.bind(storable(string(q.Only)))
+	}
+	if q.Namespace != "" {
+		name := b.bind(storable(q.Namespace))
+		// "0" is the character after "/".
+		where += ` AND c.server_id IN (SELECT id FROM servers WHERE name = ` + name +
+			` OR (name >= ` + name + ` || '/' AND name < ` + name + ` || '0'))`
 	}
 	if q.SkipRepeats {
 		where += ` AND c.repeats IS NULL`

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -52,14 +53,15 @@ func pageLength(limit int) int {
 
 var likeEscapes = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
 
-// SearchWords returns the lower-cased words that a search for text looks for.
-func SearchWords(text string) []string {
+// searchPatterns returns a lower-cased LIKE pattern for each word of a search.
+func searchPatterns(text string) []string {
 	words := strings.Fields(strings.ToLower(storable(text)))
 	words = words[:min(len(words), maxSearchWords)]
 	for i, word := range words {
 		if u, err := url.Parse(word); err == nil && u.Scheme != "" && u.Hostname() != "" {
-			words[i] = storable(u.Hostname())
+			word = storable(u.Hostname())
 		}
+		words[i] = "%" + likeEscapes.Replace(word) + "%"
 	}
 	return words
 }
@@ -74,10 +76,9 @@ func (s *Store) SearchServers(ctx context.Context, q ServerQuery) ([]Server, err
 	page += ` ORDER BY s.name LIMIT ` + b.bind(pageLength(q.Limit))
 	sql := `SELECT ` + serverColumns + ` FROM servers s WHERE ` + page
 
-	if words := SearchWords(q.Text); len(words) > 0 {
-		patterns := make([]string, len(words))
-		for i, word := range words {
-			patterns[i] = b.bind("%" + likeEscapes.Replace(word) + "%")
+	if patterns := searchPatterns(q.Text); len(patterns) > 0 {
+		for i, pattern := range patterns {
+			patterns[i] = b.bind(pattern)
 		}
 		holds := func(column string) string {
 			return column + ` LIKE ` + strings.Join(patterns, ` AND `+column+` LIKE `)
@@ -109,4 +110,32 @@ func (s *Store) SearchServers(ctx context.Context, q ServerQuery) ([]Server, err
 func (s *Store) ServersInAnyCase(ctx context.Context, name string) ([]string, error) {
 	return collect(ctx, s.pool, pgx.RowTo[string],
 		`SELECT name FROM servers WHERE lower(name) = lower($1 COLLATE "C") ORDER BY name || '' LIMIT 20`, storable(name))
+}
+
+// ToolsNamed returns, by server, up to five lower-cased names of its tools that
+// hold one of the words of a search.
+func (s *Store) ToolsNamed(ctx context.Context, servers []int64, text string) (map[int64][]string, error) {
+	var (
+		server int64
+		names  []string
+	)
+	found := map[int64][]string{}
+	rows, _ := s.pool.Query(ctx, `
+		SELECT e.server_id, (array_agg(DISTINCT name))[:5]
+		FROM endpoints e, unnest(string_to_array((SELECT names FROM lists WHERE id = e.list_id), E'\n')) name
+		WHERE e.server_id = ANY($1) AND name LIKE ANY($2) GROUP BY 1`, servers, searchPatterns(text)) // the rows carry the error too
+	_, err := pgx.ForEachRow(rows, []any{&server, &names}, func() error {
+		found[server], names = names, nil
+		return nil
+	})
+	return found, err
+}
+
+// UnknownServers returns those of the names that no server has.
+func (s *Store) UnknownServers(ctx context.Context, names []string) ([]string, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	known, err := collect(ctx, s.pool, pgx.RowTo[string], `SELECT name FROM servers WHERE name = ANY($1)`, storableOnly(names))
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(known, name) }), err
 }

@@ -1,0 +1,181 @@
+package web
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/plain"
+	"github.com/mcpmonitor/mcp-monitor/robots"
+	"github.com/mcpmonitor/mcp-monitor/store"
+	"github.com/mcpmonitor/mcp-monitor/toolset"
+)
+
+func init() { route("GET /changes/{seq}", (*site).changePage) }
+
+type changePage struct {
+	store.Change
+	Meaning        string
+	Warnings       []flagWarning
+	Diff           *shownDiff
+	Baseline       *shownTools
+	Verdicts       []shownVerdict
+	Earlier, Later *store.Change // of the same server
+	// Links.
+	StateBefore, StateAfter, Why, Download string
+}
+
+type shownVerdict struct {
+	Label string
+	*robots.Verdict
+}
+
+type flagWarning struct {
+	Flag    toolset.Flag
+	Meaning string
+}
+
+var severityMeanings = map[toolset.Severity]string{
+	toolset.Breaking: "A call that worked before may now fail, or act differently.",
+	toolset.Additive: "Something was added or loosened; calls that worked should still work.",
+	toolset.Wording:  "No schema changed, but text or hints that a model may act on did.",
+	toolset.Info:     "A fact about the server, not a change to its tools.",
+	toolset.Noise:    "The same thing, written another way or at another time.",
+}
+
+var flagMeanings = map[toolset.Flag]string{
+	toolset.FlagNewURL:             "It brings in a URL or mail address that was not there before.",
+	toolset.FlagAgentInstruction:   "It brings in text that seems to give orders to the model that reads it.",
+	toolset.FlagHiddenText:         "It brings in text that a model reads and a person would not normally see.",
+	toolset.FlagSecretRequest:      "It brings in text that seems to ask for credentials or for the conversation.",
+	toolset.FlagAnnotationWeakened: "A safety hint promises less than it did.",
+	toolset.FlagHostMoved:          "The endpoint is now on another host.",
+	toolset.FlagUnwatched:          "We could read this endpoint and now cannot, so its changes go unseen.",
+}
+
+func flagWarnings(flags []toolset.Flag) (warnings []flagWarning) {
+	for _, flag := range flags {
+		warnings = append(warnings, flagWarning{flag, flagMeanings[flag]})
+	}
+	return warnings
+}
+
+var changeView = newView[changePage]("change")
+
+func (s *site) changePage(w http.ResponseWriter, r *http.Request) error {
+	ctx, q := r.Context(), pageQuery{r: r}
+	seq, err := strconv.ParseInt(r.PathValue("seq"), 10, 64)
+	if err != nil {
+		return notFound("Changes are numbered 1, 2, 3 and so on; this address names none.")
+	}
+	c, err := s.Store.Change(ctx, seq)
+	if errors.Is(err, store.ErrNotFound) {
+		return notFound(fmt.Sprintf("The log holds no change %d.", seq))
+	} else if err != nil {
+		return err
+	}
+	if q.text("format") == "json" {
+		w.Header().Set("Content-Type", "application/json")
+		encoder := json.NewEncoder(w)
+		encoder.SetEscapeHTML(false)
+		return encoder.Encode(c)
+	}
+	var endpoint string
+	if c.Endpoint != nil {
+		endpoint = *c.Endpoint
+	}
+	page := changePage{
+		Change: c, Meaning: severityMeanings[c.Severity], Warnings: flagWarnings(c.Flags), Download: changePath(seq) + "?format=json",
+		StateAfter: withQuery(serverPath(c.Server), "at", exactTime(c.At), "endpoint", endpoint),
+	}
+	if c.PreviousAt != nil && c.Kind != store.KindListed {
+		page.StateBefore = withQuery(serverPath(c.Server), "at", exactTime(*c.PreviousAt), "endpoint", endpoint)
+	}
+	if c.Kind == store.KindRobots || c.Kind == store.KindStatus {
+		page.Why = withQuery("/why", "q", c.Server)
+	}
+	if !c.Retracted {
+		if err := s.explainChange(ctx, &q, &page); err != nil {
+			return err
+		}
+	}
+	if q.err != nil {
+		return q.err
+	}
+	if page.Earlier, err = s.firstHeadline(ctx, store.ChangeQuery{Servers: []string{c.Server}, Before: seq, NewestFirst: true}); err != nil {
+		return err
+	}
+	if page.Later, err = s.firstHeadline(ctx, store.ChangeQuery{Servers: []string{c.Server}, After: seq}); err != nil {
+		return err
+	}
+	title := plain.Clip(fmt.Sprintf("Change %d of %s", seq, c.Server), 120)
+	return changeView.render(s, w, r, frame{Title: title, Feed: withQuery("/feed.atom", "server", c.Server)}, page)
+}
+
+func (s *site) firstHeadline(ctx context.Context, q store.ChangeQuery) (*store.Change, error) {
+	q.Limit = 1
+	changes, err := s.Store.FindHeadlines(ctx, q)
+	if len(changes) == 0 {
+		return nil, err
+	}
+	return &changes[0], err
+}
+
+// explainChange fills in the body of the page, as suits the change's kind.
+func (s *site) explainChange(ctx context.Context, q *pageQuery, page *changePage) (err error) {
+	var (
+		details       []toolset.Detail
+		before, after *toolset.List
+		allowance     textAllowance
+	)
+	if err := json.Unmarshal(page.Details, &details); err != nil {
+		return fmt.Errorf("decode the details of change %d: %w", page.Seq, err)
+	}
+	switch page.Kind {
+	case store.KindTools, store.KindBaseline:
+		if before, after, err = s.Store.ListsAround(ctx, page.Seq); err != nil {
+			return err
+		}
+		if page.Kind == store.KindBaseline && after != nil {
+			page.Baseline = allowance.tools(q, after)
+		}
+	case store.KindRobots:
+		details = slices.DeleteFunc(details, page.takeVerdicts)
+	}
+	if len(details) > 0 {
+		page.Diff = allowance.diff(q, details, before, after)
+	}
+	return nil
+}
+
+// takeVerdicts shows a detail as verdicts of robots.txt, if that is what it holds.
+func (page *changePage) takeVerdicts(d toolset.Detail) bool {
+	var was, is *robots.Verdict
+	if json.Unmarshal(d.Before, &was) != nil || json.Unmarshal(d.After, &is) != nil || is == nil {
+		return false
+	}
+	if was != nil {
+		page.Verdicts = append(page.Verdicts, shownVerdict{"Before", was})
+	}
+	page.Verdicts = append(page.Verdicts, shownVerdict{"After", is})
+	return true
+}
+
+// Window says how long the time is in which the change happened.
+func (page changePage) Window() string {
+	switch d := page.At.Sub(*page.PreviousAt); {
+	case d < time.Minute:
+		return "under a minute"
+	case d < 2*time.Hour:
+		return plain.Count(int(d.Round(time.Minute)/time.Minute), "minute")
+	case d < 2*oneDay:
+		return plain.Count(int(d.Round(time.Hour)/time.Hour), "hour")
+	default:
+		return plain.Count(int(d.Round(oneDay)/oneDay), "day")
+	}
+}

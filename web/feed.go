@@ -1,0 +1,156 @@
+package web
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/xml"
+	"fmt"
+	"html"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gorilla/feeds"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/plain"
+	"github.com/mcpmonitor/mcp-monitor/store"
+	"github.com/mcpmonitor/mcp-monitor/toolset"
+)
+
+func init() { route("GET /feed.atom", (*site).changeFeed) }
+
+const (
+	feedEntries = 100
+	feedServers = 200
+)
+
+// linkedFeed is an Atom feed with more than the one link that the library allows.
+type linkedFeed struct {
+	XMLName xml.Name `xml:"feed"`
+	Links   []feeds.AtomLink
+	feeds.AtomFeed
+}
+
+func (s *site) changeFeed(w http.ResponseWriter, r *http.Request) error {
+	q := pageQuery{r: r}
+	find := store.ChangeQuery{Severity: q.severity("severity"), NewestFirst: true, SkipRepeats: true, Limit: feedEntries}
+	for _, name := range r.Form["server"] {
+		if name = strings.TrimSpace(name); name != "" {
+			find.Servers = append(find.Servers, name)
+		}
+	}
+	slices.Sort(find.Servers)
+	if find.Servers = slices.Compact(find.Servers); len(find.Servers) > feedServers {
+		q.refuse("A feed may name at most %d servers.", feedServers)
+	}
+	if q.err != nil {
+		return q.err
+	}
+	changes, err := s.Store.FindHeadlines(r.Context(), find)
+	if err != nil {
+		return err
+	}
+	feed, err := s.feedHead(r.Context(), s.baseURL(r), find)
+	if err != nil {
+		return err
+	}
+	updated := time.Unix(0, 0).UTC()
+	if len(changes) > 0 {
+		updated = changes[0].At
+	}
+	feed.Updated = updated.Format(time.RFC3339)
+	for _, c := range changes {
+		feed.Entries = append(feed.Entries, feedEntry(s.baseURL(r), c))
+	}
+	body := bytes.NewBufferString(xml.Header)
+	if err := xml.NewEncoder(body).Encode(feed); err != nil {
+		return err
+	}
+	if !datedExactly(changes) {
+		r.Header.Del("If-Modified-Since")
+	}
+	sum := sha256.Sum256(body.Bytes())
+	w.Header().Set("ETag", fmt.Sprintf(`"%x"`, sum[:16]))
+	w.Header().Set("Cache-Control", "no-cache")
+	w.Header().Set("Content-Type", "application/atom+xml; charset=utf-8")
+	http.ServeContent(w, r, "", updated, bytes.NewReader(body.Bytes()))
+	return nil
+}
+
+// datedExactly reports whether a reader who holds the feed's date, which is to
+// the second, must hold all of it. A retraction leaves the date as it was.
+func datedExactly(changes []store.Change) bool {
+	return (len(changes) < 2 || changes[0].At.Unix() != changes[1].At.Unix()) &&
+		!slices.ContainsFunc(changes, func(c store.Change) bool { return c.Retracted })
+}
+
+func (s *site) feedHead(ctx context.Context, base string, find store.ChangeQuery) (*linkedFeed, error) {
+	title, page, query := "mcp-monitor: changes", "/", url.Values{"server": find.Servers}
+	if s.Simulated {
+		title = "mcp-monitor (simulated): changes"
+	}
+	if n := len(find.Servers); n == 1 {
+		title, page = title+" of "+plain.Clip(find.Servers[0], 200), serverPath(find.Servers[0])
+	} else if n > 1 {
+		title += " of " + plain.Count(n, "server")
+	}
+	if find.Severity.AtLeast(toolset.Info) {
+		title += ", from " + string(find.Severity) + " up or flagged"
+		query.Set("severity", string(find.Severity))
+	}
+	self := strings.TrimSuffix("/feed.atom?"+query.Encode(), "?")
+	feed := &linkedFeed{
+		Links: []feeds.AtomLink{{Rel: "self", Href: base + self, Type: "application/atom+xml"}, {Rel: "alternate", Href: base + page, Type: "text/html"}},
+		AtomFeed: feeds.AtomFeed{
+			Xmlns: "http://www.w3.org/2005/Atom", Id: feedID([]byte(self)), Title: title,
+			Author: &feeds.AtomAuthor{AtomPerson: feeds.AtomPerson{Name: "mcp-monitor"}},
+		},
+	}
+	// A server may be subscribed to before it is listed, so a strange name is no error.
+	unknown, err := s.Store.UnknownServers(ctx, find.Servers)
+	if len(unknown) > 0 {
+		feed.Subtitle = "Not in the record, so check the spelling: " + plain.Clip(strings.Join(unknown, ", "), 1000)
+	}
+	return feed, err
+}
+
+// feedID makes a UUID (version 8) of content, so an id is the same at any address of the site.
+func feedID(content []byte) string {
+	sum := sha256.Sum256(content)
+	sum[6], sum[8] = sum[6]&0x0f|0x80, sum[8]&0x3f|0x80
+	return "urn:uuid:" + new(feeds.UUID(sum[:16])).String()
+}
+
+func feedEntry(base string, c store.Change) *feeds.AtomEntry {
+	labels, summary := string(c.Severity), plain.Line(c.Summary)
+	if c.Retracted {
+		summary = "retracted"
+	}
+	lines := []string{summary, severityMeanings[c.Severity]}
+	for _, flag := range c.Flags {
+		labels += ", " + string(flag)
+		lines = append(lines, "Flagged "+string(flag)+". "+flagMeanings[flag])
+	}
+	if c.Endpoint != nil {
+		lines = append(lines, "Endpoint: "+plain.Clip(*c.Endpoint, 500))
+	}
+	if c.PreviousAt != nil {
+		lines = append(lines, "It happened between "+c.PreviousAt.Format(time.RFC3339)+" and "+c.At.Format(time.RFC3339)+".")
+	}
+	if c.Imported {
+		lines = append(lines, "It was imported from a saved snapshot.")
+	}
+	var content strings.Builder
+	for _, line := range lines {
+		content.WriteString("<p>" + html.EscapeString(line) + "</p>")
+	}
+	return &feeds.AtomEntry{
+		Id: feedID(c.Leaf()), Updated: c.At.Format(time.RFC3339),
+		Title:   "[" + labels + "] " + plain.Clip(c.Server, 200) + ": " + summary,
+		Links:   []feeds.AtomLink{{Rel: "alternate", Href: base + changePath(c.Seq)}},
+		Content: &feeds.AtomContent{Type: "html", Content: content.String()},
+	}
+}

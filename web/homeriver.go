@@ -1,0 +1,260 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/plain"
+	"github.com/mcpmonitor/mcp-monitor/store"
+	"github.com/mcpmonitor/mcp-monitor/toolset"
+)
+
+const (
+	riverGroups = 30     // groups of changes on a page
+	riverDays   = 10     // days on a page
+	riverReach  = 10_000 // changes read for a page
+	floodSize   = 4      // changes in a group that make it one row
+	routineSize = 8      // info changes of a kind on one day that are only counted
+)
+
+type riverQuery struct {
+	severity toolset.Severity
+	before   int64
+}
+
+// changeRiver is one page of the front page's changes, newest first.
+type changeRiver struct {
+	Days  []riverDay
+	older int64 // the next page is before this seq; 0 if there is none
+
+	groups, read int
+}
+
+type riverDay struct {
+	Day     time.Time
+	Rows    []changeRow
+	Routine []pageTab // the changes that are only counted
+}
+
+// changeRow is one change, or a fold of several with the newest standing for them.
+type changeRow struct {
+	store.Change
+	Fold *changeFold
+}
+
+type changeFold struct {
+	Who, What, Link string
+}
+
+// readRiver reads a page day by day. Noise and routine facts are counted from
+// the daily totals and never read, so a flood of them costs nothing.
+func readRiver(ctx context.Context, db *store.Store, q riverQuery) (*changeRiver, error) {
+	river := &changeRiver{}
+	for before := q.before; ; {
+		next, err := db.FindHeadlines(ctx, store.ChangeQuery{Severity: q.severity, Before: before, NewestFirst: true, Limit: 1})
+		if err != nil || len(next) == 0 {
+			return river, err
+		}
+		if len(river.Days) == riverDays || river.groups >= riverGroups || river.read >= riverReach {
+			river.older = before
+			return river, nil
+		}
+		if before, err = river.readDay(ctx, db, q.severity, next[0]); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// readDay adds the day of a change, from that change back, until the page is
+// full. It returns the lowest seq that it has dealt with.
+func (river *changeRiver) readDay(ctx context.Context, db *store.Store, severity toolset.Severity, top store.Change) (int64, error) {
+	day := riverDay{Day: top.At.Truncate(oneDay)}
+	after, err := db.SeqBefore(ctx, day.Day)
+	if err != nil {
+		return 0, err
+	}
+	span := store.ChangeQuery{Severity: severity, After: after, Before: top.Seq + 1, NewestFirst: true, Limit: 4 * riverGroups}
+	var facts []store.Change
+	if !severity.AtLeast(toolset.Wording) {
+		if facts, err = day.readFacts(ctx, db, span); err != nil {
+			return 0, err
+		}
+		span.Severity = toolset.Wording
+	}
+	var folding changeFolding
+	for done := false; !done; span.Limit = 2000 {
+		changes, err := db.FindHeadlines(ctx, span)
+		if err != nil {
+			return 0, err
+		}
+		if done = len(changes) < span.Limit; done {
+			span.Before = after + 1
+		} else {
+			span.Before = changes[len(changes)-1].Seq
+		}
+		for len(facts) > 0 && facts[0].Seq >= span.Before {
+			changes, facts = append(changes, facts[0]), facts[1:]
+		}
+		slices.SortFunc(changes, func(a, b store.Change) int { return cmp.Compare(b.Seq, a.Seq) })
+		for _, c := range changes {
+			if river.read >= riverReach || !folding.add(c, riverGroups-river.groups) {
+				span.Before, done = c.Seq+1, true
+				break
+			}
+			river.read++
+		}
+	}
+	river.groups += len(folding.groups)
+	day.Rows = folding.rows(severity)
+	river.Days = append(river.Days, day)
+	return span.Before, nil
+}
+
+var routineWords = map[store.Kind]string{
+	store.KindListed: "new listing", store.KindDelisted: "delisting", store.KindRegistry: "registry edit",
+	store.KindBaseline: "first read", store.KindInstructions: "server info change", store.KindCard: "card change",
+	store.KindRobots: "robots.txt change", store.KindStatus: "status change",
+}
+
+// readFacts notes the day's counts of noise and of each kind of info change that
+// it has many of. It returns the other info changes in a span, less the flagged
+// ones, which are read with those of a higher severity.
+func (day *riverDay) readFacts(ctx context.Context, db *store.Store, span store.ChangeQuery) ([]store.Change, error) {
+	counts, err := db.CountByDay(ctx, day.Day, day.Day)
+	if err != nil {
+		return nil, err
+	}
+	date, noise := day.Day.Format(time.DateOnly), 0
+	for _, count := range counts {
+		switch {
+		case count.Severity == toolset.Noise:
+			noise += count.Changes
+		case count.Severity != toolset.Info:
+		case count.Changes < routineSize:
+			span.Kinds = append(span.Kinds, count.Kind)
+		default:
+			day.Routine = append(day.Routine, pageTab{
+				Label: plain.Count(count.Changes, cmp.Or(routineWords[count.Kind], "other change")),
+				Link:  withQuery("/changes", "day", date, "kind", string(count.Kind), "only", string(toolset.Info)),
+			})
+		}
+	}
+	if noise > 0 && !span.Severity.AtLeast(toolset.Info) {
+		day.Routine = append(day.Routine, pageTab{
+			Label: plain.Count(noise, "noise change"), Link: withQuery("/changes", "day", date, "only", string(toolset.Noise)),
+		})
+	}
+	if len(span.Kinds) == 0 {
+		return nil, nil
+	}
+	span.Only = toolset.Info
+	facts, err := db.FindHeadlines(ctx, span)
+	return slices.DeleteFunc(facts, func(c store.Change) bool { return len(c.Flags) > 0 }), err
+}
+
+// foldKey is equal for changes that may share a row. A breaking or flagged
+// change shares one only with changes that read exactly as it does, so the row
+// says all that its own would. Repeats have been announced before.
+type foldKey struct {
+	namespace string
+	repeat    bool
+	alarm     string
+}
+
+func foldKeyOf(c store.Change) foldKey {
+	key := foldKey{repeat: c.Repeats != nil}
+	key.namespace, _, _ = strings.Cut(c.Server, "/")
+	if !key.repeat && (c.Severity == toolset.Breaking || len(c.Flags) > 0) {
+		key.alarm = string(c.Severity) + "\n" + c.Summary
+		for _, flag := range c.Flags {
+			key.alarm += "\n" + string(flag)
+		}
+	}
+	return key
+}
+
+// changeFolding groups changes that come newest first.
+type changeFolding struct {
+	groups map[foldKey]*changeGroup
+}
+
+type changeGroup struct {
+	first    []store.Change // as many as could be shown unfolded
+	size     int
+	oldest   int64
+	servers  map[string]bool
+	severity toolset.Severity
+	flags    []toolset.Flag
+	unlike   bool // their summaries differ
+}
+
+// add puts a change in its group, unless that would make more groups than there is room for.
+func (f *changeFolding) add(c store.Change, room int) bool {
+	key := foldKeyOf(c)
+	g := f.groups[key]
+	if g == nil {
+		if len(f.groups) >= room {
+			return false
+		}
+		if f.groups == nil {
+			f.groups = map[foldKey]*changeGroup{}
+		}
+		g = &changeGroup{servers: map[string]bool{}}
+		f.groups[key] = g
+	}
+	if g.size++; g.size < floodSize {
+		g.first = append(g.first, c)
+	}
+	g.oldest, g.servers[c.Server], g.unlike = c.Seq, true, g.unlike || c.Summary != g.first[0].Summary
+	if c.Severity.AtLeast(g.severity) {
+		g.severity = c.Severity
+	}
+	for _, flag := range c.Flags {
+		if !slices.Contains(g.flags, flag) {
+			g.flags = append(g.flags, flag)
+		}
+	}
+	return true
+}
+
+func (f *changeFolding) rows(filter toolset.Severity) (rows []changeRow) {
+	for key, g := range f.groups {
+		if g.size >= floodSize || (key.repeat && g.size > 1) {
+			rows = append(rows, g.fold(key, filter))
+			continue
+		}
+		for _, c := range g.first {
+			rows = append(rows, changeRow{Change: c})
+		}
+	}
+	slices.SortFunc(rows, func(a, b changeRow) int { return cmp.Compare(b.Seq, a.Seq) })
+	return rows
+}
+
+func (g *changeGroup) fold(key foldKey, filter toolset.Severity) changeRow {
+	row := changeRow{Change: g.first[0], Fold: &changeFold{}}
+	row.Severity, row.Flags = g.severity, g.flags
+	if key.alarm != "" {
+		filter = toolset.Breaking
+	}
+	whose, name := "server", row.Server
+	if len(g.servers) > 1 {
+		whose, name = "namespace", key.namespace
+		row.Fold.Who = plain.Count(len(g.servers), "server") + " of " + key.namespace
+	}
+	row.Fold.Link = withQuery("/changes", whose, name, "severity", string(filter),
+		"after", strconv.FormatInt(g.oldest-1, 10), "before", strconv.FormatInt(row.Seq+1, 10))
+	switch changes := plain.Count(g.size, "change"); {
+	case key.repeat:
+		row.Fold.What = plain.Count(g.size, "repeat") + " of earlier changes"
+	case g.unlike:
+		row.Fold.What = changes + ", the last: " + row.Summary
+	default:
+		row.Fold.What = changes + " alike: " + row.Summary
+	}
+	return row
+}

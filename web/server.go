@@ -1,0 +1,254 @@
+package web
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"html/template"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/plain"
+	"github.com/mcpmonitor/mcp-monitor/store"
+	"github.com/mcpmonitor/mcp-monitor/toolset"
+)
+
+func init() { route("GET /servers/{name...}", (*site).serverPage) }
+
+const (
+	endpointsShown  = 30
+	timelineChanges = 10
+)
+
+type serverPage struct {
+	store.Server
+	At time.Time // zero for the present
+	// Endpoint is the one shown, as it is now; nil if the server has none.
+	Endpoint *store.Endpoint
+	Others   []endpointChoice
+	Moment   store.Moment
+	State    serverState
+
+	Tools              *shownTools
+	Card               *shownCard
+	Info, Instructions template.HTML
+	Strip              serverStrip
+	Timeline           []changeRow
+	Quiet              []changeRow // noise and repeats
+
+	// Links, and the badge's Markdown.
+	Present, Feed, Why, Compare, Log, Download, Badge, Snippet string
+	// Chosen is the endpoint's URL, if the request or the need to tell it from others names it.
+	Chosen string
+}
+
+type endpointChoice struct {
+	store.Endpoint
+	Link    string
+	Current bool
+}
+
+var (
+	serverView    = newView[serverPage]("server")
+	namesakesView = newView[[]string]("namesakes")
+)
+
+// namedServer finds the server of a request's path. If it gives nil and no
+// error, it has answered the request with the way to a name in another case.
+func (s *site) namedServer(w http.ResponseWriter, r *http.Request, prefix string) (*store.Server, error) {
+	name := r.PathValue("name")
+	server, err := s.Store.Server(r.Context(), name)
+	if !errors.Is(err, store.ErrNotFound) {
+		return &server, err
+	}
+	names, err := s.Store.ServersInAnyCase(r.Context(), strings.Trim(name, "/ "))
+	switch {
+	case err != nil:
+		return nil, err
+	case name == "":
+		http.Redirect(w, r, "/servers", http.StatusFound)
+	case len(names) == 0:
+		return nil, notFound(fmt.Sprintf("No server named “%s” has been in the registry while we watched it.", abridge(name, shortText)))
+	case len(names) > 1:
+		return nil, namesakesView.render(s, w, r, frame{Title: "Which server?", Status: http.StatusMultipleChoices}, names)
+	default:
+		target := prefix + escapeName(names[0])
+		if query := r.URL.Query(); len(query) > 0 {
+			target += "?" + query.Encode()
+		}
+		http.Redirect(w, r, target, http.StatusFound)
+	}
+	return nil, nil
+}
+
+// chooseEndpoint returns a server's endpoint with a URL or, for "", the one
+// that stands for it at a time; nil if it never had one.
+func (s *site) chooseEndpoint(ctx context.Context, server *store.Server, url string, at time.Time) (*store.Endpoint, error) {
+	if url == "" && len(server.Endpoints) == 0 {
+		return nil, nil
+	}
+	id := int64(0)
+	if url == "" {
+		if len(server.Endpoints) == 1 {
+			return &server.Endpoints[0], nil
+		}
+		var err error
+		if id, err = s.Store.LeadingEndpoint(ctx, server.ID, at); err != nil {
+			return nil, err
+		}
+	}
+	i := slices.IndexFunc(server.Endpoints, func(e store.Endpoint) bool { return e.ID == id || (url != "" && e.URL == url) })
+	if i < 0 {
+		return nil, notFound("This server has never listed that endpoint.")
+	}
+	return &server.Endpoints[i], nil
+}
+
+func (s *site) serverPage(w http.ResponseWriter, r *http.Request) error {
+	server, err := s.namedServer(w, r, "/servers/")
+	if server == nil || err != nil {
+		return err
+	}
+	ctx, q, now := r.Context(), pageQuery{r: r}, s.Now()
+	page := serverPage{Server: *server, At: q.moment("at", now), Chosen: r.FormValue("endpoint")}
+	if q.err != nil {
+		return q.err
+	}
+	at, until := page.At, page.At
+	if at.IsZero() || at.After(now) {
+		page.At, at, until = time.Time{}, store.EndOfTime, now
+	}
+	if page.Endpoint, err = s.chooseEndpoint(ctx, server, page.Chosen, at); err != nil {
+		return err
+	}
+	if page.Endpoint != nil {
+		if page.Moment, err = s.Store.EndpointMoment(ctx, page.Endpoint.ID, at); err != nil {
+			return err
+		}
+	}
+	if q.text("format") == "json" {
+		return serveToolList(w, page.Moment.Tools)
+	}
+	page.link(&q, s.baseURL(r))
+	page.State = page.state()
+	if err := s.showContent(ctx, &q, &page); err != nil {
+		return err
+	}
+	if page.Strip, err = s.drawStrip(ctx, server, page.Endpoint, until); err != nil {
+		return err
+	}
+	if err := s.readTimeline(ctx, &page); err != nil {
+		return err
+	}
+	return serverView.render(s, w, r, frame{Title: plain.Clip(server.Name, 120), Feed: page.Feed}, page)
+}
+
+// serveToolList answers with a tools/list result of the definitions as served.
+func serveToolList(w http.ResponseWriter, list *toolset.List) error {
+	if list == nil {
+		return notFound("The record holds no tool list of this endpoint at that time.")
+	}
+	body := []byte(`{"tools":[`)
+	for i, tool := range list.Tools {
+		if i > 0 {
+			body = append(body, ',')
+		}
+		body = append(body, tool.Raw...)
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_, _ = w.Write(append(body, "]}\n"...)) // a reader who left is no fault of ours
+	return nil
+}
+
+var markdownTargets = strings.NewReplacer("(", "%28", ")", "%29")
+
+func (page *serverPage) link(q *pageQuery, base string) {
+	for _, e := range page.Endpoints[:min(len(page.Endpoints), endpointsShown)] {
+		link := q.link("endpoint", e.URL, "skip", "")
+		page.Others = append(page.Others, endpointChoice{Endpoint: e, Link: link, Current: e.ID == page.Endpoint.ID})
+	}
+	if len(page.Endpoints) > 1 && page.Endpoints[1].Status != store.StatusDelisted {
+		page.Chosen = page.Endpoint.URL
+	}
+	var from string
+	if !page.At.IsZero() {
+		from = exactTime(page.At)
+	}
+	name := page.Name
+	page.Present, page.Download = q.link("at", "", "skip", ""), q.link("format", "json", "skip", "")
+	page.Feed, page.Log, page.Why = withQuery("/feed.atom", "server", name), withQuery("/changes", "server", name), withQuery("/why", "q", name)
+	page.Compare = withQuery("/compare/"+escapeName(name), "endpoint", page.Chosen, "from", from)
+	page.Badge = "/badge/" + escapeName(name) + ".svg"
+	page.Snippet = fmt.Sprintf("[![mcp-monitor](%s)](%s)", markdownTargets.Replace(base+page.Badge), markdownTargets.Replace(base+serverPath(name)))
+}
+
+// showContent lays out what the server and its card say.
+func (s *site) showContent(ctx context.Context, q *pageQuery, page *serverPage) error {
+	var allowance textAllowance
+	served := page.Moment.Tools
+	if served != nil {
+		page.Tools = allowance.tools(q, served)
+	}
+	if page.Moment.Card != nil {
+		page.Card = showCard(q, page.Moment.Card, served, page.State.Status == store.StatusOK)
+	}
+	if served == nil || !page.At.IsZero() {
+		return q.err
+	}
+	info, instructions, err := s.Store.EndpointGreeting(ctx, page.Endpoint.ID)
+	if err != nil {
+		return err
+	}
+	page.Info, page.Instructions = visible(abridge(serverInfoText(info), shortText)), visible(abridge(proseOrJSON(instructions), longText))
+	return q.err
+}
+
+func serverInfoText(info json.RawMessage) string {
+	fields := gjson.GetManyBytes(info, "name", "version")
+	if fields[0].Type != gjson.String {
+		return string(presentValue(info))
+	}
+	return strings.TrimSpace(fields[0].Str + " " + fields[1].String())
+}
+
+func proseOrJSON(raw json.RawMessage) string {
+	if text, ok := jsonString(raw); ok {
+		return text
+	}
+	return indentedJSON(raw)
+}
+
+// readTimeline reads the server's last changes. Those worth reading are asked
+// for apart, so that no amount of noise can push them off the page.
+func (s *site) readTimeline(ctx context.Context, page *serverPage) error {
+	find := store.ChangeQuery{Servers: []string{page.Name}, NewestFirst: true, Limit: timelineChanges}
+	if !page.At.IsZero() {
+		last, err := s.Store.SeqBefore(ctx, page.At.Add(time.Microsecond))
+		if err != nil {
+			return err
+		}
+		find.Before = last + 1
+	}
+	latest, err := s.Store.FindHeadlines(ctx, find)
+	if err != nil {
+		return err
+	}
+	for _, c := range latest {
+		if c.Repeats != nil || (c.Severity == toolset.Noise && len(c.Flags) == 0) {
+			page.Quiet = append(page.Quiet, changeRow{Change: c})
+		}
+	}
+	if len(page.Quiet) > 0 {
+		find.Severity, find.SkipRepeats = toolset.Info, true
+		latest, err = s.Store.FindHeadlines(ctx, find)
+	}
+	for _, c := range latest {
+		page.Timeline = append(page.Timeline, changeRow{Change: c})
+	}
+	return err
+}

@@ -1,0 +1,83 @@
+package web
+
+import (
+	"time"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/plain"
+	"github.com/mcpmonitor/mcp-monitor/robots"
+	"github.com/mcpmonitor/mcp-monitor/store"
+)
+
+// serverState is the answer with which a server's page opens.
+type serverState struct {
+	Status           store.Status // empty if there is no endpoint to have one
+	Sentence, Detail string
+	// Since and Until are the first and last visit that found it so; zero if none did.
+	Since, Until time.Time
+	// Unseen is set if the time asked for lies after Until.
+	Unseen  bool
+	Refusal *robots.Verdict
+	Skipped bool // the why page has something to say
+}
+
+// statusPredicates complete "It is …" and "It was …".
+var statusPredicates = map[store.Status]string{
+	store.StatusOK:                "readable",
+	store.StatusRobotsDisallowed:  "skipped, because robots.txt disallows it",
+	store.StatusRobotsUnreachable: "skipped, because its robots.txt cannot be read",
+	store.StatusAuthRequired:      "behind a sign-in",
+	store.StatusPaymentRequired:   "behind a payment",
+	store.StatusRateLimited:       "asking us to wait",
+	store.StatusBlocked:           "behind a firewall or a bot challenge",
+	store.StatusUnreachable:       "unreachable",
+	store.StatusHTTPError:         "answering with an HTTP error",
+	store.StatusProtocolError:     "not answering as an MCP server should",
+	store.StatusTooLarge:          "sending more than our limits allow",
+	store.StatusTemplatedURL:      "skipped, because its URL is a template",
+	store.StatusInvalidURL:        "skipped, because its URL is not valid",
+	store.StatusPrivateAddress:    "skipped, because its address is not public",
+	store.StatusPending:           "listed, and not yet visited",
+	store.StatusDelisted:          "no longer in the registry",
+}
+
+func (page *serverPage) state() serverState {
+	e, m, past := page.Endpoint, page.Moment, !page.At.IsZero()
+	state, subject := serverState{}, "This endpoint is "
+	switch {
+	case past && page.At.Before(page.FirstListedAt):
+		return serverState{Sentence: "We had not yet seen this server in the registry."}
+	case e == nil && !page.Listed && !past:
+		return serverState{Status: store.StatusDelisted, Sentence: "This server is no longer in the registry."}
+	case e == nil:
+		return serverState{Sentence: "This server lists no remote endpoint, so there is nothing for us to read."}
+	case !past:
+		state.Status, state.Detail = e.Status, e.Detail
+		state.Skipped = e.Status != store.StatusOK && e.Status != store.StatusPending && e.Status != store.StatusDelisted
+		if e.Status == store.StatusRobotsDisallowed {
+			state.Refusal = e.Robots
+		}
+	case !m.Listed && m.Run == nil:
+		return serverState{Sentence: "This endpoint was not in the server's entry."}
+	case !m.Listed:
+		state.Status = store.StatusDelisted
+	case m.Run == nil:
+		state.Status = store.StatusPending
+	default:
+		state.Status, state.Detail, state.Unseen = m.Run.Status, m.Run.Detail, page.At.After(m.Run.Until)
+	}
+	if past {
+		subject = "This endpoint was "
+	}
+	state.Sentence = subject + statusPredicates[state.Status]
+	if state.Status == store.StatusOK && m.Tools != nil {
+		state.Sentence += ", with " + plain.Count(len(m.Tools.Tools), "tool")
+	}
+	state.Sentence += "."
+	if m.Run != nil && m.Run.Status == state.Status {
+		state.Since, state.Until = m.Run.From, m.Run.Until
+	}
+	if state.Status == store.StatusOK || state.Until.IsZero() || state.Refusal != nil {
+		state.Detail = "" // the sentence or the rule says it
+	}
+	return state
+}
