@@ -37,6 +37,9 @@ type Target struct {
 	// AnyQuery is for a URL whose query differs each time, such as the message
 	// URL of an event stream. Its path is allowed with any query, and no twin.
 	AnyQuery bool
+	// AnySegment, with AnyQuery, numbers a segment of the path that differs each
+	// time too, from 1. A wildcard stands for it, so the fix is not Exact.
+	AnySegment int
 }
 
 // Line is a line of a mended file.
@@ -105,6 +108,18 @@ func (f *File) Fix(agent string, variant Variant, targets ...Target) (*Fix, erro
 type goal struct {
 	target   string
 	anyQuery bool
+	segment  int // see Target.AnySegment
+}
+
+// around returns the goal's path before and after its varying segment, if it has one.
+func (g goal) around() (before, after string, varies bool) {
+	path, _, _ := strings.Cut(g.target, "?")
+	segments := strings.Split(path, "/")
+	if g.segment < 1 || g.segment >= len(segments) {
+		return "", "", false
+	}
+	before = strings.Join(segments[:g.segment], "/") + "/"
+	return before, path[len(before)+len(segments[g.segment]):], true
 }
 
 // mender gathers the lines of one fix.
@@ -140,7 +155,11 @@ func (m *mender) aim(targets []Target, refused func(*url.URL) bool) {
 		}
 		for _, form := range forms {
 			for _, target := range []string{form, resolveDots(form)} {
-				if g := (goal{target, t.AnyQuery && strings.Contains(target, "?")}); !slices.Contains(m.goals, g) {
+				g := goal{target: target, anyQuery: t.AnyQuery && strings.Contains(target, "?")}
+				if t.AnyQuery {
+					g.segment = t.AnySegment
+				}
+				if !slices.Contains(m.goals, g) {
 					m.goals = append(m.goals, g)
 				}
 			}
@@ -184,6 +203,15 @@ func (m *mender) refusal(target string) *rule {
 
 // open returns the narrowest line that outranks a goal's refusal, and what it opens.
 func (m *mender) open(g goal, refusal *rule) (line, opens string) {
+	if before, after, varies := g.around(); varies {
+		end := "$"
+		if g.anyQuery {
+			end = "?"
+		}
+		m.exact = false
+		stars := strings.Repeat("*", max(1, refusal.length-len(literal(before+after)+end)))
+		return m.grant(true, literal(before)+stars+literal(after)+end), "every path like " + before + "…" + after
+	}
 	if g.anyQuery {
 		path, _, _ := strings.Cut(g.target, "?")
 		spelt := literal(path) + "?"

@@ -93,6 +93,9 @@ func (m *mender) compatible(targets []Target) {
 		if g.anyQuery {
 			prefix, _, _ = strings.Cut(prefix, "?")
 		}
+		if before, _, varies := g.around(); varies {
+			prefix = before
+		}
 		var top *rule
 		switch {
 		case slices.ContainsFunc(opened, func(p string) bool { return strings.HasPrefix(prefix, p) }):

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/audit"
+	"github.com/mcpmonitor/mcp-monitor/internal/plain"
+	"github.com/mcpmonitor/mcp-monitor/store"
+)
+
+func init() {
+	register[auditCommand]("Publishers", "audit", "Decide every stored read again from the robots.txt stored with it.")
+}
+
+type auditCommand struct {
+	JSON bool `help:"Print JSON, a finding a line."`
+	databaseFlags
+}
+
+func (c *auditCommand) Run(ctx context.Context, con console) error {
+	return c.withStore(ctx, func(db *store.Store) error {
+		totals, err := audit.Run(ctx, db, func(f audit.Finding) error {
+			if c.JSON {
+				return json.NewEncoder(con.out).Encode(f)
+			}
+			_, err := fmt.Fprintln(con.out, plain.Line(fmt.Sprintf("%s  %s  %s  %s read %s: %s",
+				f.Problem, f.Server, f.Endpoint, f.Read, readPeriod(f.From, f.Until), f.Detail)))
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		summary := con.out
+		if c.JSON {
+			summary = con.err
+		}
+		fmt.Fprintf(summary, "Audited %s of tool lists and %s, by %s: ",
+			plain.Count(totals.Reads, "read"), plain.Count(totals.Cards, "card"), plain.Count(totals.Verdicts, "stored verdict"))
+		if totals.Findings == 0 {
+			fmt.Fprintln(summary, "robots.txt allowed them all.")
+			return nil
+		}
+		fmt.Fprintf(summary, "%s. \"monitor retract --from-audit --reason …\" withdraws what was read.\n", plain.Count(totals.Findings, "finding"))
+		return errNegative
+	})
+}
+
+func readPeriod(from, until time.Time) string {
+	first, last := from.UTC().Format(time.RFC3339), until.UTC().Format(time.RFC3339)
+	if first == last {
+		return "at " + first
+	}
+	return "from " + first + " to " + last
+}

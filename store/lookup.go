@@ -1,0 +1,234 @@
+package store
+
+import (
+	"context"
+	"net/url"
+	"regexp"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/jackc/pgx/v5"
+	"golang.org/x/net/idna"
+)
+
+// LookupBy says how a pasted text was understood.
+type LookupBy string
+
+// The ways to understand it. The empty one means that nothing matched.
+const (
+	LookupByName LookupBy = "name"
+	LookupByURL  LookupBy = "url"
+	LookupByHost LookupBy = "host"
+)
+
+// Lookup is what a pasted name, host or URL refers to.
+type Lookup struct {
+	By LookupBy
+	// Subject is the server's name, the URL or the host name that matched.
+	Subject string
+	// UnlistedPath is set if the text was a URL of which only the host is known.
+	UnlistedPath bool
+	// Statuses counts all the endpoints that matched. Endpoints is one page of
+	// them: first those that robots.txt refuses, last those that are delisted.
+	Statuses  map[Status]int
+	Endpoints []Endpoint
+}
+
+// Total returns how many endpoints matched.
+func (l *Lookup) Total() (n int) {
+	for _, count := range l.Statuses {
+		n += count
+	}
+	return n
+}
+
+// pasted is a name, host or URL, taken apart without regard to which it is.
+type pasted struct {
+	text       string // without space, quotes and invisible characters round it
+	host, port string
+	rest       string // the path and query
+}
+
+var (
+	pastedScheme = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]*:)?//`)
+	pastedPort   = regexp.MustCompile(`:\d*$`)
+)
+
+func parsePasted(text string) (p pasted) {
+	p.text = strings.TrimFunc(storable(text), func(r rune) bool {
+		return unicode.IsSpace(r) || unicode.In(r, unicode.Cf, unicode.Cc) || strings.ContainsRune("\"'`“”‘’", r)
+	})
+	if strings.HasPrefix(p.text, "<") && strings.HasSuffix(p.text, ">") {
+		p.text = p.text[1 : len(p.text)-1]
+	}
+	p.host, _, _ = strings.Cut(pastedScheme.ReplaceAllString(p.text, ""), "#")
+	if i := strings.IndexAny(p.host, "/?"); i >= 0 {
+		p.host, p.rest = p.host[:i], p.host[i:]
+	}
+	p.host = strings.ToLower(p.host[strings.LastIndex(p.host, "@")+1:])
+	p.port = pastedPort.FindString(p.host)
+	p.host = strings.Trim(strings.TrimSuffix(p.host, p.port), "[].")
+	if ascii, err := idna.Lookup.ToASCII(p.host); err == nil {
+		p.host = ascii
+	}
+	if p.port == ":443" || p.port == ":80" || p.port == ":" {
+		p.port = ""
+	}
+	return p
+}
+
+// spellings returns the URL as looseURL would give it: as typed, and as dialled.
+func (p pasted) spellings() []string {
+	host := p.host
+	if strings.Contains(host, ":") {
+		host = "[" + host + "]"
+	}
+	forms := []string{pastedScheme.ReplaceAllString(p.text, ""), host + p.port + p.rest}
+	if u, err := url.Parse("//host" + p.rest); err == nil {
+		forms = append(forms, host+p.port+u.RequestURI())
+	}
+	for i := range forms {
+		forms[i] = strings.TrimRight(forms[i], "/")
+	}
+	return forms
+}
+
+// looseURL is the SQL for a URL without its scheme and final slashes, in lower case.
+func looseURL(column string) string {
+	return `rtrim(lower(CASE WHEN strpos(` + column + `, '://') > 0 THEN substr(` + column + `, strpos(` + column + `, '://') + 3)
+		ELSE ` + column + ` END), '/')`
+}
+
+// onHost is the condition on endpoints e of host $1, and on those that cannot be dialled.
+const onHost = `e.host_id = ANY(ARRAY(SELECT id FROM hosts WHERE name IN ($1, '')))`
+
+// LookUp finds the endpoints that a name, host or URL refers to, as people paste
+// it: in any case, with or without a scheme or a final slash. An exact spelling
+// wins over a loose one. A URL that is not listed gives its host's endpoints.
+func (s *Store) LookUp(ctx context.Context, text string, offset, limit int) (Lookup, error) {
+	p := parsePasted(text)
+	if p.text == "" {
+		return Lookup{}, nil
+	}
+	name := strings.TrimRight(p.text, "/")
+	if plain, err := url.PathUnescape(name); err == nil {
+		name = storable(plain)
+	}
+	names, err := collect(ctx, s.pool, pgx.RowTo[string], `
+		SELECT name FROM servers WHERE lower(name) IN (lower($1 COLLATE "C"), lower($2 COLLATE "C"))
+		ORDER BY name <> $1, name <> $2, NOT listed, name`, p.text, name)
+	if err != nil {
+		return Lookup{}, err
+	}
+	if len(names) > 0 {
+		if names[0] == p.text || names[0] == name {
+			names = names[:1]
+		}
+		return s.lookUpWhere(ctx, Lookup{By: LookupByName, Subject: names[0]}, offset, limit,
+			`e.server_id = ANY(ARRAY(SELECT id FROM servers WHERE name = ANY($1)))`, names)
+	}
+
+	byURL := Lookup{By: LookupByURL, Subject: p.host + p.port + p.rest}
+	type attempt struct {
+		found     Lookup
+		condition string
+		args      []any
+	}
+	attempts := []attempt{
+		{byURL, onHost + ` AND $2 IN (e.url, e.target)`, []any{p.host, p.text}},
+		{byURL, onHost + ` AND ARRAY[` + looseURL("e.url") + `, ` + looseURL("e.target") + `]
+			&& ARRAY(SELECT lower(form COLLATE "C") FROM unnest($2::text[]) form)`, []any{p.host, p.spellings()}},
+		{Lookup{By: LookupByHost, Subject: p.host, UnlistedPath: strings.Trim(p.rest, "/") != ""},
+			onHost + ` AND $1 <> '' AND (e.host_id = (SELECT id FROM hosts WHERE name = $1)
+				OR split_part(split_part(` + looseURL("e.target") + `, '/', 1), ':', 1) = $1)`, []any{p.host}},
+	}
+	if !pastedScheme.MatchString(p.text) && p.port == "" && strings.Trim(p.rest, "/") == "" {
+		attempts[1], attempts[2] = attempts[2], attempts[1] // a bare host means all of it, not the endpoint at its root
+	}
+	for _, a := range attempts {
+		if found, err := s.lookUpWhere(ctx, a.found, offset, limit, a.condition, a.args...); err != nil || found.Total() > 0 {
+			return found, err
+		}
+	}
+	return Lookup{}, nil
+}
+
+func (s *Store) lookUpWhere(ctx context.Context, found Lookup, offset, limit int, condition string, args ...any) (Lookup, error) {
+	type match struct {
+		ID     int64
+		Status Status
+	}
+	matches, err := collect(ctx, s.pool, pgx.RowToStructByPos[match], `SELECT e.id, e.status FROM endpoints e WHERE `+condition+`
+		ORDER BY e.status = 'delisted', e.status = 'ok', e.status <> 'robots-disallowed', e.target, e.id`, args...)
+	if err != nil || len(matches) == 0 {
+		return found, err
+	}
+	var ids []int64
+	found.Statuses = map[Status]int{}
+	for i, m := range matches {
+		found.Statuses[m.Status]++
+		if i >= offset && len(ids) < limit {
+			ids = append(ids, m.ID)
+		}
+	}
+	found.Endpoints, err = collect(ctx, s.pool, scanEndpoint, selectEndpoints+`WHERE e.id = ANY($1) ORDER BY array_position($1, e.id)`, ids)
+	return found, err
+}
+
+// NearMatches returns up to limit server names and host names that resemble a
+// pasted text, best first: those that hold it, or most of its fragments.
+func (s *Store) NearMatches(ctx context.Context, text string, limit int) ([]string, error) {
+	p := parsePasted(text)
+	name := strings.ToLower(strings.TrimRight(p.text, "/"))
+	if pastedScheme.MatchString(p.text) {
+		name = p.host
+	}
+	if name == "" {
+		return nil, nil
+	}
+	// So many names start with io.github. that it says nothing.
+	name = strings.TrimPrefix(name, "io.github.")
+	return collect(ctx, s.pool, pgx.RowTo[string], `
+		SELECT name FROM (
+			SELECT name, (`+fragmentsIn("lower(name)", "$1")+`)::real AS share, length($3) AS length FROM servers
+			UNION ALL
+			SELECT name, (`+fragmentsIn("name", "$2")+`)::real, length($4) FROM hosts h WHERE name <> ''
+				AND EXISTS (SELECT FROM endpoints WHERE host_id = h.id)
+			OFFSET 0
+		) scored WHERE share >= 5 ORDER BY share DESC, abs(length(name) - length), name LIMIT $5`,
+		fragments(name), fragments(strings.TrimPrefix(p.host, "www.")), name, p.host, limit)
+}
+
+const fragmentCount = 8
+
+// fragments returns fragmentCount short pieces of text, spread evenly over it.
+// One slip of the hand spoils only a few.
+func fragments(text string) []string {
+	runes := []rune(text)
+	if len(runes) == 0 {
+		runes = []rune{'\n'}
+	}
+	size := min(len(runes), max(3, len(runes)/6))
+	pieces := make([]string, fragmentCount)
+	for i := range pieces {
+		start := i * (len(runes) - size) / (fragmentCount - 1)
+		pieces[i] = string(runes[start : start+size])
+	}
+	return pieces
+}
+
+// fragmentsIn is the SQL that counts how many of an array of fragments a text holds.
+func fragmentsIn(text, array string) string {
+	terms := make([]string, fragmentCount)
+	for i := range terms {
+		terms[i] = `(strpos(` + text + `, (` + array + `::text[])[` + string(rune('1'+i)) + `]) > 0)::integer`
+	}
+	return strings.Join(terms, " + ")
+}
+
+// RegistryKnownAt returns when the last complete pull of the registry began, or the zero time.
+func (s *Store) RegistryKnownAt(ctx context.Context) (time.Time, error) {
+	at, err := one(ctx, s.pool, pgx.RowTo[*time.Time], `SELECT max(checkpoint) FROM sources`)
+	return orZero(at), err
+}

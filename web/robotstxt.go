@@ -1,0 +1,27 @@
+package web
+
+import (
+	"io"
+	"net/http"
+)
+
+// ownRobots keeps crawlers off what is costly or endless: queries, bulk exports
+// and other people's files. The pages of the record, and /mcp, are open.
+const ownRobots = `# The whole record can be downloaded at once: see /data.
+User-agent: *
+Disallow: /export/
+Disallow: /servers?
+Disallow: /tester?
+Disallow: /why?
+Disallow: /why/
+Disallow: /metrics
+`
+
+func init() {
+	route("GET /robots.txt", func(_ *site, w http.ResponseWriter, _ *http.Request) error {
+		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		w.Header().Set("Cache-Control", "public, max-age=3600")
+		_, _ = io.WriteString(w, ownRobots) // a reader who left is no fault of ours
+		return nil
+	})
+}

@@ -1,0 +1,192 @@
+package web
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/plain"
+	"github.com/mcpmonitor/mcp-monitor/robots"
+)
+
+func init() {
+	route("GET /tester", (*site).tester)
+	route("POST /tester", (*site).tester)
+}
+
+// testerMostWork bounds a file's lines times the bytes of the URLs, which is what deciding costs.
+const testerMostWork = 50_000_000
+
+var testerView = newView[testerPage]("tester")
+
+// testerPage is the form and, once something was asked, its result.
+type testerPage struct {
+	testerForm
+	Problem string
+	Result  *testerResult
+	// Example is the link to a worked case.
+	Example string
+}
+
+type testerResult struct {
+	Answer, Tone string
+	Rows         []testerRow
+	WhyGroup     string
+	// ManyOrigins is set if the URLs cannot all share one robots.txt.
+	ManyOrigins bool
+	Warnings    []robots.Warning
+	Listing     fileListing
+	Fixes       *fixChoice
+	// Link is empty if the file is too large to share.
+	Link, Command string
+}
+
+// testerRow is one URL. If Problem is set, it has no verdict.
+type testerRow struct {
+	Text, Problem string
+	robots.Explanation
+	FirstMatch robots.Verdict
+	// Differs says why the first-match verdict is another, if it is.
+	Differs string
+}
+
+// Editable returns the file as a text area can hold it, with the same lines.
+func (p testerPage) Editable() string {
+	if utf8.ValidString(p.File) && !strings.Contains(p.File, "\x00") {
+		return p.File
+	}
+	return strings.ToValidUTF8(strings.Join(robots.Parse([]byte(p.File)).Lines(), "\n"), "\uFFFD")
+}
+
+// tester decides URLs by a file that it is given, or has stored. It fetches nothing and keeps nothing.
+func (s *site) tester(w http.ResponseWriter, r *http.Request) error {
+	form, err := s.readTesterForm(r)
+	page, f := testerPage{testerForm: form}, frame{Title: "robots.txt tester"}
+	if page.Agent == "" {
+		crawl, err := s.crawlSettings(r.Context())
+		if err != nil {
+			return err
+		}
+		page.Agent = crawl.Agent
+	}
+	if err == nil && (page.File != "" || page.URLs != "") {
+		page.Result, err = page.test(s.baseURL(r))
+	}
+	if p, told := errors.AsType[*problem](err); told {
+		page.Problem, f.Status = p.Message, p.Status
+	} else if err != nil {
+		return err
+	}
+	example := testerForm{
+		File: "User-agent: *\nAllow: /\nDisallow: /api/\n", URLs: "https://example.com/api/mcp\nhttps://example.com/docs", Agent: page.Agent,
+	}
+	page.Example = example.link()
+	return testerView.render(s, w, r, f, page)
+}
+
+func (f *testerForm) test(base string) (*testerResult, error) {
+	token := agentToken.FindStringSubmatch(f.Agent)
+	if token == nil {
+		return nil, badRequest("“%s” is not an agent's name. Write letters, digits, - and _, such as histor, or * for any crawler.", plain.Clip(f.Agent, 100))
+	}
+	agent, file := token[1], robots.Parse([]byte(f.File))
+	var (
+		texts []string
+		size  int
+	)
+	for text := range strings.FieldsFuncSeq(f.URLs, func(r rune) bool { return r == '\n' || r == '\r' }) {
+		if text = strings.Trim(text, " \t\uFEFF\u00A0\u200B"); text != "" {
+			texts, size = append(texts, text), size+min(len(text), testerLongestURL)
+		}
+		if len(texts) > testerMostURLs {
+			return nil, badRequest("The tester takes %d URLs at most; monitor robots takes any number.", testerMostURLs)
+		}
+	}
+	if len(file.Lines())*size > testerMostWork {
+		return nil, badRequest("These URLs are too many or too long for so large a file. Test fewer at a time, or use monitor robots.")
+	}
+
+	result := &testerResult{Warnings: file.Lint(agent)}
+	var (
+		urls         []*url.URL
+		explanations []robots.Explanation
+		refused      []robots.Target
+	)
+	for _, text := range texts {
+		u, err := testedURL(text)
+		if err != nil {
+			result.Rows = append(result.Rows, testerRow{Text: plain.Clip(text, 200), Problem: err.Error()})
+			continue
+		}
+		row := testerRow{Explanation: file.Explain(agent, u)}
+		var cause robots.Cause
+		row.FirstMatch, cause = file.FirstMatch(agent, u)
+		row.Text, row.Differs, result.WhyGroup = row.Verdict.URL, strings.ReplaceAll(string(cause), "-", " "), row.WhyGroup
+		if !row.Verdict.Allowed {
+			refused = append(refused, robots.Target{URL: u})
+		}
+		result.Rows, urls, explanations = append(result.Rows, row), append(urls, u), append(explanations, row.Explanation)
+	}
+	result.Listing = listFile(file, explanations...)
+	result.answer(agent, explanations, len(refused))
+	result.command(agent, urls)
+	if len(refused) > 0 {
+		result.Fixes = offerFixes(file, agent, refused, "")
+	}
+	if link := f.link(); link != "" {
+		result.Link = base + link
+	}
+	return result, nil
+}
+
+func (r *testerResult) answer(agent string, decided []robots.Explanation, refused int) {
+	if agent == "*" {
+		agent = "A crawler that no group names"
+	}
+	switch n := len(decided); {
+	case len(r.Rows) == 0:
+		r.Answer = fmt.Sprintf("The file draws %s; give a URL to get a verdict.", plain.Count(len(r.Warnings), "warning"))
+	case n == 0:
+		r.Answer = "Nothing was tested, because no URL could be read."
+	case n == 1 && refused == 1:
+		v := decided[0].Verdict
+		r.Answer = fmt.Sprintf("%s may not request %s: line %d, “%s”, forbids it.", agent, plain.Clip(decided[0].Target, 100), v.Line, plain.Clip(v.Rule, 100))
+	case n == 1:
+		r.Answer = fmt.Sprintf("%s may request %s.", agent, plain.Clip(decided[0].Target, 100))
+	case refused == 0:
+		r.Answer = fmt.Sprintf("%s may request all %d URLs.", agent, n)
+	default:
+		r.Answer = fmt.Sprintf("%s may not request %d of the %d URLs.", agent, refused, n)
+	}
+	if refused == 0 && len(decided) > 0 && len(decided) == len(r.Rows) {
+		r.Tone = "good"
+	}
+}
+
+// command sets the line that tests the live site. A path goes to the first site named, if any.
+func (r *testerResult) command(agent string, urls []*url.URL) {
+	var site *url.URL
+	for _, u := range urls {
+		if site == nil && u.Host != "" {
+			site = u
+		}
+		r.ManyOrigins = r.ManyOrigins || (u.Host != "" && !sameOrigin(site, u))
+	}
+	if site == nil {
+		site = &url.URL{Scheme: "https", Host: "your-site.example"}
+	}
+	if len(urls) == 0 {
+		urls = []*url.URL{{Path: "/mcp"}}
+	}
+	r.Command = "monitor robots --agent=" + shellWord(agent)
+	for _, u := range urls {
+		whole := *u
+		if whole.Host == "" {
+			whole.Scheme, whole.Host = site.Scheme, site.Host
+		}
+		r.Command += " " + shellWord(whole.String())
+	}
+}

@@ -1,0 +1,195 @@
+package web
+
+import (
+	"bytes"
+	"compress/zlib"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/plain"
+	"github.com/mcpmonitor/mcp-monitor/internal/survey"
+	"github.com/mcpmonitor/mcp-monitor/robots"
+	"github.com/mcpmonitor/mcp-monitor/store"
+)
+
+// The tester's limits.
+const (
+	testerMostURLs   = 50
+	testerLongestURL = 2048
+	// testerLongestLink keeps a link within the 8 KiB that proxies allow a request line.
+	testerLongestLink = 7000
+)
+
+// testerForm is what a visitor asks the tester.
+type testerForm struct {
+	File, URLs, Agent string
+	// Stored names a server, host or URL whose stored file takes the place of File.
+	Stored string
+	// Ruling is the stored verdict that File came from, if it did.
+	Ruling *store.Ruling
+}
+
+// readTesterForm fills in as much as it can, so that a problem loses nothing that was typed.
+func (s *site) readTesterForm(r *http.Request) (f testerForm, err error) {
+	// The body is bounded by maxBody, so none of it goes to disk.
+	if err := errors.Join(r.ParseForm(), ignoring(r.ParseMultipartForm(maxBody), http.ErrNotMultipart)); err != nil {
+		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+			return f, err
+		}
+		return f, badRequest("The form could not be read; please send it again.")
+	}
+	// A browser sends each line break of a text area as CRLF, whatever was pasted.
+	f.File = strings.ReplaceAll(r.FormValue("file"), "\r\n", "\n")
+	f.URLs = strings.TrimSpace(strings.Join(append(r.Form["urls"], r.Form["url"]...), "\n"))
+	f.Agent, f.Stored = strings.TrimSpace(r.FormValue("agent")), strings.TrimSpace(r.FormValue("stored"))
+
+	switch upload, header, noUpload := r.FormFile("upload"); {
+	case noUpload == nil && header.Filename != "":
+		defer upload.Close()
+		text, err := io.ReadAll(upload)
+		f.File = string(text)
+		return f, err
+	case f.Stored != "":
+		err = s.pickStored(r, &f)
+	case r.Form.Has("verdict"):
+		var id int64
+		if id, err = recordID(r, "verdict"); err == nil {
+			err = s.loadStored(r, &f, id)
+		}
+	case r.Form.Has("z"):
+		f.File, err = unpackFile(r.FormValue("z"))
+	}
+	return f, err
+}
+
+func ignoring(err, harmless error) error {
+	if errors.Is(err, harmless) {
+		return nil
+	}
+	return err
+}
+
+func (s *site) pickStored(r *http.Request, f *testerForm) error {
+	if len(f.Stored) > whyLongestQuery {
+		return badRequest("The name of the stored file is longer than 8 KiB.")
+	}
+	found, err := s.Store.LookUp(r.Context(), f.Stored, 0, whyFew)
+	if err != nil {
+		return err
+	}
+	for _, e := range found.Endpoints {
+		evidence, err := s.Store.Evidence(r.Context(), e.ID, 0)
+		if err != nil {
+			return err
+		}
+		if evidence.Own != 0 {
+			return s.loadStored(r, f, evidence.Own)
+		}
+	}
+	return badRequest("We have no robots.txt for “%s”. We keep only those of listed endpoints; paste yours instead.", plain.Clip(f.Stored, 200))
+}
+
+func (s *site) loadStored(r *http.Request, f *testerForm, verdict int64) error {
+	ruling, file, err := s.Store.RulingFile(r.Context(), verdict)
+	switch {
+	case err != nil:
+		return err
+	case ruling.FileStatus == 0:
+		return badRequest("We have no copy of %s: it did not answer.", ruling.FileURL)
+	case ruling.FileStatus/100 != 2:
+		return badRequest("We have no copy of %s: it answered %d.", ruling.FileURL, ruling.FileStatus)
+	}
+	f.File, f.Stored, f.Ruling = string(file), "", &ruling
+	if f.URLs == "" {
+		f.URLs = ruling.URL
+	}
+	if f.Agent == "" {
+		f.Agent = ruling.Agent
+	}
+	return nil
+}
+
+// packFile spells as much of a file as the parser reads, for a link.
+func packFile(file string) string {
+	var packed bytes.Buffer
+	w := zlib.NewWriter(&packed)
+	_, _ = io.WriteString(w, file[:min(len(file), robots.MaxSize+1)]) // a Buffer takes everything
+	_ = w.Close()
+	return base64.RawURLEncoding.EncodeToString(packed.Bytes())
+}
+
+// unpackFile undoes packFile. Its checksum tells a link that was cut short.
+func unpackFile(packed string) (string, error) {
+	damaged := badRequest("The file in this link is damaged, perhaps because the link was cut short. Ask for it again, or paste the file.")
+	r, err := zlib.NewReader(base64.NewDecoder(base64.RawURLEncoding, strings.NewReader(packed)))
+	if err != nil || len(packed) > testerLongestLink {
+		return "", damaged
+	}
+	file, err := io.ReadAll(io.LimitReader(r, robots.MaxSize+2))
+	if err != nil || len(file) > robots.MaxSize+1 {
+		return "", damaged
+	}
+	return string(file), nil
+}
+
+// link returns a path that asks the same again, or "" if the form does not fit in one.
+func (f *testerForm) link() string {
+	query := url.Values{"agent": {f.Agent}, "urls": {f.URLs}, "z": {packFile(f.File)}}
+	if len(query.Encode()) > testerLongestLink && f.Ruling != nil {
+		query.Del("z")
+		query.Set("verdict", fmt.Sprint(f.Ruling.ID))
+	}
+	if encoded := query.Encode(); len(encoded) <= testerLongestLink {
+		return "/tester?" + encoded
+	}
+	return ""
+}
+
+// agentToken finds the name in an agent, as in "histor/1.0".
+var agentToken = regexp.MustCompile(`^(\*$|[A-Za-z0-9_-]{1,100})([/ ]|$)`)
+
+// testedURL reads a whole URL, one with no scheme, or a path.
+func testedURL(text string) (*url.URL, error) {
+	switch {
+	case len(text) > testerLongestURL:
+		return nil, errors.New("it is longer than 2 KiB")
+	case strings.HasPrefix(text, "/"):
+		path, _, _ := strings.Cut(text, "#")
+		u, err := url.ParseRequestURI(path)
+		if err != nil {
+			return nil, fmt.Errorf("it is not a valid path: %w", errors.Unwrap(err))
+		}
+		return u, nil
+	case strings.Contains(text, "://"):
+		return survey.ParseURL(text)
+	}
+	if host, _, _ := strings.Cut(text, "/"); !strings.ContainsAny(host, ".:") && host != "localhost" {
+		return nil, errors.New("start a path with /, or write the whole URL")
+	}
+	return survey.ParseURL("https://" + text)
+}
+
+var shellSafe = regexp.MustCompile(`^[A-Za-z0-9_@%+=:,./-]+$`)
+
+// shellWord spells a URL or an agent as one word of a POSIX shell. Bytes that
+// a terminal or another shell might act on are percent-encoded first.
+func shellWord(text string) string {
+	var b strings.Builder
+	for _, c := range []byte(text) {
+		if c <= ' ' || c > '~' || c == '\\' {
+			fmt.Fprintf(&b, "%%%02X", c)
+		} else {
+			b.WriteByte(c)
+		}
+	}
+	if shellSafe.MatchString(b.String()) {
+		return b.String()
+	}
+	return "'" + strings.ReplaceAll(b.String(), "'", `'\''`) + "'"
+}

@@ -1,0 +1,101 @@
+package web
+
+import "github.com/mcpmonitor/mcp-monitor/store"
+
+// advice is what a publisher is told of a status.
+type advice struct {
+	// Answer is one sentence. Short is a few words, to follow "not read".
+	Answer, Short string
+	Steps         []string
+}
+
+const adviceCard = "To show your tools all the same, publish a server card that lists them at /.well-known/mcp/server-card.json."
+
+var statusAdvice = map[store.Status]advice{
+	store.StatusOK: {
+		Answer: "This endpoint is not skipped: we read its whole tool list.",
+		Steps:  []string{"Nothing: each change to its tools is recorded on the server's page."},
+	},
+	store.StatusRobotsDisallowed: {
+		Answer: "We do not read this endpoint, because robots.txt forbids it.", Short: "robots.txt",
+		Steps: []string{"If that is what you want, do nothing. Otherwise allow its path in robots.txt."},
+	},
+	store.StatusRobotsUnreachable: {
+		Answer: "We do not read this endpoint, because robots.txt could not be fetched, and RFC 9309 then forbids everything.",
+		Short:  "robots.txt is down",
+		Steps: []string{
+			"Make /robots.txt answer 200 with your rules, or 404 if you have none. A 429, a 5xx or a time-out closes the whole site to us.",
+			"If every path goes to the MCP server, give /robots.txt a route of its own, outside any rate limit.",
+		},
+	},
+	store.StatusAuthRequired: {
+		Answer: "We cannot read this endpoint, because it asks for sign-in and we never send credentials.", Short: "needs sign-in",
+		Steps: []string{
+			"If that is meant, do nothing.",
+			"To be read, answer server/discover, initialize and tools/list without a token, and keep asking for one on tools/call.", adviceCard,
+		},
+	},
+	store.StatusPaymentRequired: {
+		Answer: "We cannot read this endpoint, because it asks for payment before it lists its tools.", Short: "needs payment",
+		Steps: []string{"Charge for tools/call, which we never send, and leave the handshake and tools/list free.", adviceCard},
+	},
+	store.StatusRateLimited: {
+		Answer: "We could not read this endpoint, because it answered 429 Too Many Requests.", Short: "rate-limited",
+		Steps: []string{
+			"Let a few requests in a row through: the handshake, one for each page of tools, and the end of the session.",
+			"To slow us down instead, put a Crawl-delay of up to 10 seconds in robots.txt. We also obey Retry-After, for up to a day.",
+		},
+	},
+	store.StatusBlocked: {
+		Answer: "We cannot read this endpoint, because a bot challenge or firewall answered in its place.", Short: "blocked",
+		Steps: []string{
+			"Exempt the endpoint's path from bot protection. An MCP client is not a browser, so your users probably meet the same page.",
+			"Or let through the requests whose User-Agent starts with mcp-monitor/.",
+		},
+	},
+	store.StatusUnreachable: {
+		Answer: "We could not read this endpoint, because we could not connect or it did not answer in time.", Short: "unreachable",
+		Steps: []string{
+			"From outside your own network, check that the name resolves, the port is open, and the certificate is valid and comes with its chain.",
+			"If the server has moved, publish a version of its registry entry with the new URL.",
+		},
+	},
+	store.StatusHTTPError: {
+		Answer: "We could not read this endpoint, because it answered with an HTTP error.", Short: "HTTP error",
+		Steps: []string{
+			"For a 404 or 405, check that the registry entry has the endpoint's whole path, and that the path takes POST (GET, for HTTP+SSE).",
+			"For a 5xx, look in the server's log, at the time of our visit, for a User-Agent that starts with mcp-monitor/.",
+		},
+	},
+	store.StatusProtocolError: {
+		Answer: "We could not read this endpoint, because its answer was not MCP, or its tool list could not be completed.", Short: "protocol error",
+		Steps: []string{
+			"Check that the listed URL is the MCP endpoint itself, not a web page about it.",
+			"Connect with an MCP client and list the tools to the last page. We keep nothing of a list that breaks off.",
+		},
+	},
+	store.StatusTooLarge: {
+		Answer: "We could not read this endpoint, because its answer is past one of our limits.", Short: "too large",
+		Steps: []string{"Bring the list under the limit named above, and make sure that its last page has no nextCursor."},
+	},
+	store.StatusTemplatedURL: {
+		Answer: "We do not read this endpoint, because its URL has a placeholder that we cannot fill in.", Short: "URL is a template",
+		Steps: []string{"In the registry entry, give each {variable} of the URL a default, or list a fixed URL beside it."},
+	},
+	store.StatusInvalidURL: {
+		Answer: "We do not read this endpoint, because what is listed is not an http or https URL.", Short: "invalid URL",
+		Steps: []string{"Publish a version of the registry entry with the whole URL, such as https://example.com/mcp."},
+	},
+	store.StatusPrivateAddress: {
+		Answer: "We do not read this endpoint, because it leads to an address that is not public.", Short: "private address",
+		Steps: []string{"List a URL that the public can reach. A server that runs on its user's machine belongs under packages, not remotes."},
+	},
+	store.StatusPending: {
+		Answer: "This endpoint is listed, and we have not visited it yet.", Short: "not visited yet",
+		Steps: []string{"Wait for the sweep to reach it, or ask for a check now."},
+	},
+	store.StatusDelisted: {
+		Answer: "We no longer read this endpoint, because it is no longer in the registry.", Short: "delisted",
+		Steps: []string{"Its history stays. To have it read again, publish a version of the registry entry that lists it."},
+	},
+}

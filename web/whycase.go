@@ -1,0 +1,210 @@
+package web
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/plain"
+	"github.com/mcpmonitor/mcp-monitor/mcpclient"
+	"github.com/mcpmonitor/mcp-monitor/robots"
+	"github.com/mcpmonitor/mcp-monitor/store"
+)
+
+// whyHistory is how many past verdicts a page shows.
+const whyHistory = 30
+
+// whyCase explains one endpoint's status.
+type whyCase struct {
+	store.Evidence
+	advice
+	Recheck recheckState
+	// Ruling is nil if no robots.txt was asked for.
+	Ruling *whyRuling
+	// Fixes is set if a rule refuses the endpoint.
+	Fixes *fixChoice
+	// NeedsMessageURL is set if an event stream's second URL is still unknown.
+	NeedsMessageURL bool
+	// Cards holds the verdicts on the way to its card, or on each place where one is sought.
+	Cards []robots.Verdict
+}
+
+// whyRuling is a stored verdict, decided again from its file to show the reasons.
+type whyRuling struct {
+	store.Ruling
+	robots.Explanation
+	HasFile bool
+	Listing fileListing
+	// Matches is the deciding rule and the strongest that lost; MoreMatches counts the rest.
+	Matches     []robots.Rule
+	MoreMatches int
+	Warnings    []robots.Warning
+	TesterLink  string
+
+	file *robots.File
+	url  *url.URL
+}
+
+// Tone returns the class of the answer's notice.
+func (c *whyCase) Tone() string {
+	if c.Status == store.StatusOK {
+		return "good"
+	}
+	return ""
+}
+
+func (s *site) whyCase(w http.ResponseWriter, r *http.Request, endpoint int64) (*whyCase, error) {
+	c, err := s.loadCase(r.Context(), endpoint)
+	if err == nil {
+		c.Recheck = s.recheckState(w, r, &c.Evidence)
+	}
+	return c, err
+}
+
+func (s *site) loadCase(ctx context.Context, endpoint int64) (*whyCase, error) {
+	evidence, err := s.Store.Evidence(ctx, endpoint, whyHistory)
+	if err != nil {
+		return nil, err
+	}
+	c := &whyCase{Evidence: evidence, advice: statusAdvice[evidence.Status]}
+	if c.Status == store.StatusOK && c.Tools != nil {
+		c.Answer = fmt.Sprintf("This endpoint is not skipped: we read its whole list of %s.", plain.Count(*c.Tools, "tool"))
+	}
+	if c.Deciding == 0 || c.Own == 0 || c.Status == store.StatusDelisted {
+		return c, nil
+	}
+	if c.Ruling, err = s.loadRuling(ctx, c.Deciding); err != nil {
+		return nil, err
+	}
+	own := c.Ruling
+	if c.Own != c.Deciding {
+		if own, err = s.loadRuling(ctx, c.Own); err != nil {
+			return nil, err
+		}
+	}
+	c.judgeCards(ctx, own)
+	if c.Status == store.StatusRobotsDisallowed {
+		c.mend(own.url)
+	}
+	return c, nil
+}
+
+func (s *site) loadRuling(ctx context.Context, id int64) (*whyRuling, error) {
+	const mostMatches = 20
+	stored, text, err := s.Store.RulingFile(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	r := &whyRuling{Ruling: stored, HasFile: stored.FileStatus/100 == 2}
+	if r.url, err = url.Parse(stored.URL); err != nil || !r.HasFile {
+		return r, err
+	}
+	r.file = robots.Parse(text)
+	r.Explanation, r.Warnings = r.file.Explain(r.Agent, r.url), r.file.Lint(r.Agent)
+	r.Listing = listFile(r.file, r.Explanation)
+	if r.Winner != nil {
+		shown := min(len(r.Losers), mostMatches)
+		r.Matches, r.MoreMatches = append([]robots.Rule{*r.Winner}, r.Losers[:shown]...), len(r.Losers)-shown
+	}
+	r.TesterLink = fmt.Sprintf("/tester?verdict=%d", id)
+	return r, nil
+}
+
+// judgeCards uses the stored verdicts where a card was found. No others are
+// kept, so it decides the places where one is sought from the endpoint's own file.
+func (c *whyCase) judgeCards(ctx context.Context, own *whyRuling) {
+	if own.Unreachable() {
+		return
+	}
+	var places []string
+	if c.Card != nil {
+		for _, r := range c.CardRulings {
+			places = append(places, r.URL)
+		}
+	}
+	if len(places) == 0 {
+		// A search that finds nothing names each place in turn, and has no error to give.
+		_, _ = mcpclient.FindCard(ctx, own.url, func(_ context.Context, place string) (*mcpclient.Document, error) {
+			places = append(places, place)
+			return nil, nil
+		})
+	}
+	for i, place := range places {
+		// The endpoint's file is the fresher one, as cards are sought less often.
+		if u, err := url.Parse(place); err == nil && sameOrigin(u, own.url) {
+			c.Cards = append(c.Cards, own.file.Decide(own.Agent, u))
+		} else if i < len(c.CardRulings) {
+			c.Cards = append(c.Cards, c.CardRulings[i].Verdict)
+		}
+	}
+}
+
+func sameOrigin(a, b *url.URL) bool {
+	port := func(u *url.URL) string {
+		if p := u.Port(); u.Scheme+p != "https443" && u.Scheme+p != "http80" {
+			return p
+		}
+		return ""
+	}
+	return a.Scheme == b.Scheme && strings.EqualFold(a.Hostname(), b.Hostname()) && port(a) == port(b)
+}
+
+// mend words the answer for a refusal, and offers fixes to the refusing file for
+// every URL on its origin that a read is known to need.
+func (c *whyCase) mend(endpoint *url.URL) {
+	r := c.Ruling
+	what, file := "it", "its robots.txt"
+	if r.Purpose == store.PurposeHop {
+		what = plain.Clip(r.url.EscapedPath(), 100) + ", which it redirects to"
+		if target := hopTarget(endpoint, r.url); c.Transport == "sse" && (target.AnyQuery || !samePathButSlash(endpoint, r.url)) {
+			what = plain.Clip(r.url.EscapedPath(), 100) + ", its message URL or a redirect on the way there"
+		} else if target.AnyQuery {
+			what = plain.Clip(r.url.EscapedPath(), 100) + ", where it sends us next"
+		}
+		if !sameOrigin(endpoint, r.url) {
+			file = plain.Clip(r.FileURL, 200)
+		}
+	}
+	c.Answer = fmt.Sprintf("We do not read this endpoint, because line %d of %s, “%s”, forbids %s.", r.Line, file, plain.Clip(r.Rule, 100), what)
+
+	var targets []robots.Target
+	if sameOrigin(endpoint, r.url) {
+		targets = append(targets, robots.Target{URL: endpoint})
+	}
+	knowsMessageURL := false
+	for _, hop := range c.Hops {
+		u, err := url.Parse(hop.URL)
+		if err != nil {
+			continue
+		}
+		target := hopTarget(endpoint, u)
+		knowsMessageURL = knowsMessageURL || target.AnyQuery
+		if sameOrigin(u, r.url) {
+			targets = append(targets, target)
+		}
+	}
+	c.NeedsMessageURL = c.Transport == "sse" && !knowsMessageURL
+	c.Fixes = offerFixes(r.file, r.Agent, targets, fmt.Sprintf("/why/fix?endpoint=%d&variant=", c.ID))
+}
+
+func samePathButSlash(a, b *url.URL) bool {
+	return strings.TrimRight(a.Path, "/") == strings.TrimRight(b.Path, "/")
+}
+
+// hopTarget says what to allow for a URL that an endpoint led us to. A query or
+// a long, id-like segment that the endpoint's own URL lacks is taken to name a
+// session, and so to differ on the next visit.
+func hopTarget(endpoint, hop *url.URL) robots.Target {
+	target := robots.Target{URL: hop, AnyQuery: hop.RawQuery != "" && hop.RawQuery != endpoint.RawQuery}
+	own := strings.Split(endpoint.EscapedPath(), "/")
+	for i, segment := range strings.Split(hop.EscapedPath(), "/") {
+		// Never the first segment: a wildcard there would open most of the site.
+		if i > 1 && len(segment) >= 16 && strings.ContainsAny(segment, "0123456789") && !slices.Contains(own, segment) {
+			target.AnyQuery, target.AnySegment = true, i
+		}
+	}
+	return target
+}
