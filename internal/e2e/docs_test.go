@@ -1,0 +1,55 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/testenv"
+	"github.com/mcpmonitor/mcp-monitor/store"
+)
+
+func readDoc(t *testing.T, path ...string) string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(testenv.Root(), filepath.Join(path...)))
+	must(t, err)
+	return string(text)
+}
+
+// tableKeys returns the first cells of the table under a heading, where they are code.
+func tableKeys[S ~string](doc, heading string) (keys []S) {
+	_, section, _ := strings.Cut(doc, "\n## "+heading+"\n")
+	section, _, _ = strings.Cut(section, "\n## ")
+	for _, row := range regexp.MustCompile("(?m)^\\| `([a-z-]+)` \\|").FindAllStringSubmatch(section, -1) {
+		keys = append(keys, S(row[1]))
+	}
+	return keys
+}
+
+func TestTheDocsListEveryStatusAndKind(t *testing.T) {
+	doc := readDoc(t, "docs", "reading.md")
+	if got := tableKeys[store.Status](doc, "Statuses"); !slices.Equal(got, store.Statuses()) {
+		t.Errorf("the statuses in the docs are %v", got)
+	}
+	if got := tableKeys[store.Kind](doc, "Kinds of change"); !slices.Equal(got, store.Kinds()) {
+		t.Errorf("the kinds in the docs are %v", got)
+	}
+}
+
+func TestTheDocsLinkToFilesThatExist(t *testing.T) {
+	docs, err := filepath.Glob(filepath.Join(testenv.Root(), "docs", "*.md"))
+	must(t, err)
+	link := regexp.MustCompile(`\]\(([\w./-]+\.\w+)(?:#[\w-]+)?\)`)
+	for _, doc := range append(docs, filepath.Join(testenv.Root(), "README.md")) {
+		text, err := os.ReadFile(doc)
+		must(t, err)
+		for _, found := range link.FindAllStringSubmatch(string(text), -1) {
+			if _, err := os.Stat(filepath.Join(filepath.Dir(doc), found[1])); err != nil && !strings.HasPrefix(found[1], "/") {
+				t.Errorf("%s links to %s, which is not there", filepath.Base(doc), found[1])
+			}
+		}
+	}
+}
