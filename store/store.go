@@ -45,7 +45,6 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	place := fmt.Sprintf("the database %q at %s:%d", config.ConnConfig.Database, config.ConnConfig.Host, config.ConnConfig.Port)
 	pool, err := pgxpool.NewWithConfig(ctx, config)
 	if err != nil {
 		return nil, err
@@ -55,9 +54,9 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	s.hostLoads = newBatcher(s.loadHosts)
 	s.jobEnds = newBatcher(s.deleteJobs)
 	if err = pool.Ping(ctx); err != nil {
-		err = fmt.Errorf("cannot connect to %s: %w; check --database-url, and that Postgres is running", place, rootCause(err))
+		err = cannotConnect(config, err)
 	} else if s.version, err = migrations.Up(ctx, pool); err != nil {
-		err = fmt.Errorf("cannot migrate %s: %w", place, err)
+		err = fmt.Errorf("cannot migrate %s: %w", place(config), err)
 	} else {
 		s.jobs, err = river.NewClient(riverpgxv5.New(pool), &river.Config{})
 	}
@@ -66,6 +65,14 @@ func Open(ctx context.Context, url string) (*Store, error) {
 		return nil, err
 	}
 	return s, nil
+}
+
+func place(config *pgxpool.Config) string {
+	return fmt.Sprintf("the database %q at %s:%d", config.ConnConfig.Database, config.ConnConfig.Host, config.ConnConfig.Port)
+}
+
+func cannotConnect(config *pgxpool.Config, err error) error {
+	return fmt.Errorf("cannot connect to %s: %w; check --database-url, and that Postgres is running", place(config), rootCause(err))
 }
 
 func poolConfig(url string) (*pgxpool.Config, error) {

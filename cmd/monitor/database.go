@@ -22,7 +22,12 @@ type databaseFlags struct {
 func (f *databaseFlags) dataDir() string { return cmp.Or(f.DataDir, localpg.DefaultDir()) }
 
 // withStore opens the record, migrated, for the length of use.
-func (f *databaseFlags) withStore(ctx context.Context, use func(*store.Store) error) (err error) {
+func (f *databaseFlags) withStore(ctx context.Context, use func(*store.Store) error) error {
+	return f.withURL(ctx, func(url string) error { return withDatabase(ctx, url, use) })
+}
+
+// withURL gives use the database's address, and keeps the private Postgres running for that long.
+func (f *databaseFlags) withURL(ctx context.Context, use func(url string) error) (err error) {
 	url := cmp.Or(f.DatabaseURL, os.Getenv("DATABASE_URL"))
 	if url == "" {
 		private, openErr := localpg.Open(ctx, f.dataDir())
@@ -34,7 +39,7 @@ func (f *databaseFlags) withStore(ctx context.Context, use func(*store.Store) er
 			return err
 		}
 	}
-	return withDatabase(ctx, url, use)
+	return use(url)
 }
 
 func withDatabase(ctx context.Context, url string, use func(*store.Store) error) error {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"strings"
 	"time"
 
@@ -21,7 +22,7 @@ const maxWorkers = 10_000
 // sweepFlags are the flags of the commands that sweep.
 type sweepFlags struct {
 	networkFlags
-	Registry        []string      `placeholder:"URL|FILE" help:"A registry's base URL, a saved copy, or a file of endpoint URLs; may repeat (default: the official registry)."`
+	Registry        []string      `sep:"none" placeholder:"URL|FILE" help:"A registry's base URL, a saved copy, or a file of endpoint URLs; may repeat (default: the official registry)."`
 	AcceptDelisting bool          `help:"Apply delistings even if they look like a reset of the registry."`
 	Schedule        string        `default:"0 */6 * * *" help:"When to sweep, as cron fields in UTC."`
 	FixedSchedule   bool          `help:"Read nothing between sweeps, not even servers that change often (for a study)."`
@@ -42,7 +43,7 @@ func (f *sweepFlags) Validate() error {
 	case f.HostBudget <= 0:
 		return fmt.Errorf("--host-budget %v leaves no time; give one such as 10m", f.HostBudget)
 	}
-	for _, location := range f.Registry {
+	for _, location := range f.locations() {
 		if strings.TrimSpace(location) == "" {
 			return errors.New("--registry is empty; give a base URL or a file")
 		}
@@ -53,6 +54,18 @@ func (f *sweepFlags) Validate() error {
 	return f.networkFlags.Validate()
 }
 
+// locations splits each --registry at its commas, as its variable needs, unless it names a file.
+func (f *sweepFlags) locations() (all []string) {
+	for _, value := range f.Registry {
+		if _, err := os.Stat(value); err == nil {
+			all = append(all, value)
+		} else {
+			all = append(all, strings.Split(value, ",")...)
+		}
+	}
+	return all
+}
+
 func (f *sweepFlags) crawlOptions(log *slog.Logger) crawl.Options {
 	options := crawl.Options{
 		Settings: store.Settings{
@@ -61,7 +74,7 @@ func (f *sweepFlags) crawlOptions(log *slog.Logger) crawl.Options {
 		},
 		AcceptDelisting: f.AcceptDelisting, Workers: f.Workers, Version: version(), Log: log,
 	}
-	for _, location := range f.Registry {
+	for _, location := range f.locations() {
 		options.Sources = append(options.Sources, registry.Source{Location: location})
 	}
 	if len(options.Sources) == 0 {

@@ -15,6 +15,8 @@ const (
 	lookInterval = 2 * time.Second
 	// pullRetry is how soon a failed pull of the registry is tried again.
 	pullRetry = 15 * time.Minute
+	// yieldTime lets a waiting crawl or import take the lock between sweeps that run back to back.
+	yieldTime = 300 * time.Millisecond
 	// maxBackoff caps the wait after a sweep that failed on our side.
 	maxBackoff = 5 * time.Minute
 )
@@ -61,6 +63,7 @@ func (c *Crawler) Serve(ctx context.Context) {
 			}
 		} else if began {
 			backoff = lookInterval
+			sleep(ctx, yieldTime)
 		}
 		select {
 		case <-ctx.Done():

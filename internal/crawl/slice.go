@@ -20,6 +20,8 @@ const (
 	// Any other pause defers the rest of the host.
 	shortPause  = 10 * time.Second
 	shortPauses = 3
+	// busyRetries is how often a slice tries again after running short of our own resources.
+	busyRetries = 2
 	// retryOurs is how long an endpoint waits after a visit that failed on our side.
 	retryOurs = 5 * time.Minute
 )
@@ -39,6 +41,7 @@ type slice struct {
 	inFlight int
 	visited  int
 	pauses   int
+	busy     int
 	err      error // the first failure of the database
 }
 
@@ -159,6 +162,9 @@ func (s *slice) collect(ctx context.Context) {
 	case ctx.Err() != nil:
 	case isPause && paused.Host == s.host.Name:
 		s.queue = append([]target{r.target}, s.queue...)
+	case errors.Is(r.err, gate.ErrBusy) && s.busy < busyRetries:
+		s.busy++
+		s.queue = append(s.queue, r.target)
 	case isPause:
 		s.fail(c.store.Defer(ctx, r.target, s.round.ID, s.round.deferral(paused.Until)))
 	default:

@@ -8,11 +8,13 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"syscall"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/net/idna"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/egress"
 	"github.com/mcpmonitor/mcp-monitor/robots"
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
@@ -20,9 +22,17 @@ import (
 // maxAge is how long a copy of robots.txt is used. RFC 9309 would allow a day.
 const maxAge = time.Hour
 
-// ErrBusy means that a read ran out of time while it waited for the process's
-// own budget of bytes. It says nothing about the server.
-var ErrBusy = errors.New("too many large answers were being read at once")
+// ErrBusy means that a read failed for want of this process's own resources.
+// It says nothing about the server.
+var ErrBusy = errors.New("too much was being read at once")
+
+// Busy reports whether a read that failed with err, under ctx and lease, did so
+// through us: its time ran out as it waited for the budget of bytes, or the
+// process had no file descriptor left.
+func Busy(ctx context.Context, lease *egress.Lease, err error) bool {
+	return errors.Is(err, ErrBusy) || errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) ||
+		(ctx.Err() != nil && lease.Waited() > 0)
+}
 
 // File is the outcome of asking an origin for its robots.txt.
 type File struct {
@@ -158,7 +168,7 @@ func (g *Gate) fetch(ctx context.Context, origin *url.URL) (*File, error) {
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return nil, ctx.Err()
-	case err != nil && limited.Err() != nil && lease.Waited() > 0:
+	case err != nil && Busy(limited, lease, err):
 		return nil, ErrBusy
 	case err != nil:
 		file.Err, file.Answered, file.unreachable = err, transport.answered, true

@@ -131,3 +131,22 @@ func (b binaries) command(program string, args ...string) *exec.Cmd {
 	}
 	return cmd
 }
+
+// Client returns the command for one of Postgres's client programs, such as
+// pg_dump: of the given major version if that is installed, else from PATH. It
+// gets our PG… variables.
+func Client(major int, program string, args ...string) *exec.Cmd {
+	b, err := findBinaries(major)
+	if err != nil {
+		cmd := exec.Command(program, args...)
+		cmd.Env = os.Environ()
+		return cmd
+	}
+	cmd := b.command(program, args...)
+	for _, variable := range os.Environ() {
+		if strings.HasPrefix(variable, "PG") || strings.HasPrefix(variable, "HOME=") {
+			cmd.Env = append(cmd.Env, variable)
+		}
+	}
+	return cmd
+}

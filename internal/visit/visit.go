@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/egress"
 	"github.com/mcpmonitor/mcp-monitor/internal/gate"
 	"github.com/mcpmonitor/mcp-monitor/internal/plain"
 	"github.com/mcpmonitor/mcp-monitor/mcpclient"
@@ -93,7 +94,7 @@ func (v *Visitor) Visit(ctx context.Context, e Endpoint, use func(store.Visit) e
 	defer lease.Release()
 	if !verdict.Allowed {
 		seen.Status, seen.Detail = v.refused(&gate.Refusal{Verdict: verdict, File: file}, true)
-	} else if err := v.readTools(ctx, u, e, &seen, lease.Waited); err != nil {
+	} else if err := v.readTools(ctx, u, e, &seen, lease); err != nil {
 		return err
 	}
 	seen.At = v.config.Now()
@@ -110,7 +111,7 @@ func (v *Visitor) Visit(ctx context.Context, e Endpoint, use func(store.Visit) e
 }
 
 // readTools reads an allowed endpoint into seen.
-func (v *Visitor) readTools(ctx context.Context, u *url.URL, e Endpoint, seen *store.Visit, waited func() time.Duration) error {
+func (v *Visitor) readTools(ctx context.Context, u *url.URL, e Endpoint, seen *store.Visit, lease *egress.Lease) error {
 	limited, cancel := context.WithTimeout(ctx, v.config.Timeout)
 	defer cancel()
 	trail := v.gate.Trail()
@@ -140,7 +141,7 @@ func (v *Visitor) readTools(ctx context.Context, u *url.URL, e Endpoint, seen *s
 		}
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case errors.Is(err, gate.ErrBusy) || (limited.Err() != nil && waited() > 0):
+	case gate.Busy(limited, lease, err):
 		return gate.ErrBusy
 	case paused && trail.PausedBy() == 0:
 		return err

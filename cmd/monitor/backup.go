@@ -1,0 +1,46 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/backup"
+	"github.com/mcpmonitor/mcp-monitor/store"
+)
+
+func init() {
+	register[backupCommand]("Run", "backup", "Write the whole database to a file; sweeps may go on meanwhile.")
+	register[restoreCommand]("Run", "restore", "Load a backup into a new data folder or an empty database.")
+}
+
+type backupCommand struct {
+	File string `arg:"" help:"The file to write."`
+	databaseFlags
+}
+
+func (c *backupCommand) Run(ctx context.Context, con console) error {
+	return c.withURL(ctx, func(url string) error {
+		if err := backup.Save(ctx, url, c.File); err != nil {
+			return err
+		}
+		_, err := fmt.Fprintf(con.err, "Wrote %s. The log's key is not in it: keep a copy of log.key too.\n", c.File)
+		return err
+	})
+}
+
+type restoreCommand struct {
+	File string `arg:"" help:"A file written by monitor backup."`
+	databaseFlags
+}
+
+func (c *restoreCommand) Run(ctx context.Context, con console) error {
+	return c.withURL(ctx, func(url string) error {
+		if err := backup.Restore(ctx, url, c.File); err != nil {
+			return err
+		}
+		return withDatabase(ctx, url, func(*store.Store) error {
+			_, err := fmt.Fprintf(con.err, "Restored %s. Put log.key back before you serve, or checkpoints get a new key.\n", c.File)
+			return err
+		})
+	})
+}
