@@ -86,6 +86,13 @@ func (s *Store) EndpointMoment(ctx context.Context, endpoint int64, at time.Time
 	return m, err
 }
 
+// WasListed reports whether a URL stood in a server's entry at a time.
+func (s *Store) WasListed(ctx context.Context, server, url string, at time.Time) (bool, error) {
+	return one(ctx, s.pool, pgx.RowTo[bool], `SELECT EXISTS (
+		SELECT FROM servers s JOIN endpoints e ON e.server_id = s.id JOIN listings l ON l.endpoint_id = e.id
+		WHERE s.name = $1 AND e.url = $2 AND l.from_at <= $3 AND (l.until_at IS NULL OR l.until_at > $3))`, server, url, at)
+}
+
 // LeadingEndpoint returns the endpoint that best stands for a server at a time:
 // one that was listed then, and of those one that had been read, if any had.
 func (s *Store) LeadingEndpoint(ctx context.Context, server int64, at time.Time) (int64, error) {

@@ -94,6 +94,12 @@ func (s *site) changePage(w http.ResponseWriter, r *http.Request) error {
 		StateAfter: withQuery(serverPath(c.Server), "at", exactTime(c.At), "endpoint", endpoint),
 	}
 	if c.PreviousAt != nil && c.Kind != store.KindListed {
+		// After a move, the state before is that of the server's former URL.
+		if listed, err := s.Store.WasListed(ctx, c.Server, endpoint, *c.PreviousAt); err != nil {
+			return err
+		} else if !listed {
+			endpoint = ""
+		}
 		page.StateBefore = withQuery(serverPath(c.Server), "at", exactTime(*c.PreviousAt), "endpoint", endpoint)
 	}
 	if c.Kind == store.KindRobots || c.Kind == store.KindStatus {

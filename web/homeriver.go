@@ -194,6 +194,9 @@ type changeGroup struct {
 
 // add puts a change in its group, unless that would make more groups than there is room for.
 func (f *changeFolding) add(c store.Change, room int) bool {
+	if c.Retracted {
+		c.Summary = "(retracted)"
+	}
 	key := foldKeyOf(c)
 	g := f.groups[key]
 	if g == nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/plain"
 	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
 
@@ -65,12 +66,12 @@ func jsonString(raw json.RawMessage) (text string, ok bool) {
 
 // shownTool is a tool ready for the "tool" template.
 type shownTool struct {
-	Name, Title, Description, Raw template.HTML
-	Hints                         []string
-	Tokens                        int
-	Tables                        []parameterTable
-	Truncated                     bool
-	Open                          bool
+	Name, Title, Gist, Description, Raw template.HTML
+	Hints                               []string
+	Tokens                              int
+	Tables                              []parameterTable
+	Truncated                           bool
+	Open                                bool
 }
 
 type parameterTable struct {
@@ -92,7 +93,7 @@ func (a *textAllowance) tool(tool toolset.Tool) shownTool {
 	view := tool.View()
 	shown := shownTool{
 		Name: a.toolName(tool.Name), Title: a.show(view.Title, shortText), Description: a.show(view.Description, longText),
-		Tokens: tool.Tokens(),
+		Gist: a.show(plain.Clip(view.Description[:min(len(view.Description), shortText)], leastText), shortText), Tokens: tool.Tokens(),
 	}
 	annotations := gjson.GetBytes(tool.Raw, "annotations")
 	for _, hint := range hintWords {

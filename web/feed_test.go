@@ -1,0 +1,89 @@
+package web
+
+import (
+	"encoding/xml"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/sim"
+	"github.com/mcpmonitor/mcp-monitor/internal/testenv/rig"
+)
+
+type readFeed struct {
+	XMLName  xml.Name `xml:"http://www.w3.org/2005/Atom feed"`
+	ID       string   `xml:"id"`
+	Subtitle string   `xml:"subtitle"`
+	IDs      []string `xml:"entry>id"`
+	Titles   []string `xml:"entry>title"`
+	Contents []string `xml:"entry>content"`
+}
+
+func parseFeed(t *testing.T, body string) (feed readFeed) {
+	t.Helper()
+	if err := xml.Unmarshal([]byte(body), &feed); err != nil {
+		t.Fatalf("%v: %s", err, body)
+	}
+	return feed
+}
+
+func checkFeeds(t *testing.T, site *testSite, r *rig.Rig, hostileServer string) {
+	all := parseFeed(t, site.page("/feed.atom", `rel="self"`))
+	if distinct := slices.Compact(slices.Sorted(slices.Values(all.IDs))); len(distinct) != len(r.Changes()) {
+		t.Errorf("the feed has %d ids for %d changes", len(distinct), len(r.Changes()))
+	}
+	if strings.Contains(strings.Join(all.Contents, ""), "<marquee") {
+		t.Error("a server's text is markup in an entry")
+	}
+	elsewhere := httptest.NewRecorder()
+	site.Config.Handler.ServeHTTP(elsewhere, httptest.NewRequest(http.MethodGet, "http://other.example/feed.atom", nil))
+	if other := parseFeed(t, elsewhere.Body.String()); other.ID != all.ID || !slices.Equal(other.IDs, all.IDs) {
+		t.Error("ids depend on the Host header")
+	}
+
+	query := url.Values{"server": {forecastServer, hostileServer, "com.example/misspelt"}, "severity": {"breaking"}}
+	chosen := parseFeed(t, site.page("/feed.atom?"+query.Encode()))
+	titles := strings.Join(chosen.Titles, "\n")
+	if !strings.Contains(titles, "[breaking] "+forecastServer) || !strings.Contains(titles, "[info, unwatched] "+hostileServer) ||
+		strings.Contains(titles, "[info]") || strings.Contains(titles, "walled") {
+		t.Errorf("the chosen servers' breaking and flagged changes are:\n%s", titles)
+	}
+	if !strings.HasSuffix(chosen.Subtitle, ": com.example/misspelt") {
+		t.Errorf("the subtitle is %q", chosen.Subtitle)
+	}
+}
+
+func TestAFeedIsNotModifiedUntilThereIsNewsAndAnnouncesAFlipOnce(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	site := serveSite(t, r)
+	if empty := parseFeed(t, site.page("/feed.atom")); len(empty.IDs) != 0 {
+		t.Errorf("an empty record has entries: %v", empty.Titles)
+	}
+	r.Add(forecastServer, forecastURL, sim.Server{Tools: sim.Tools(forecastBefore)})
+	r.Sweep()
+	for _, step := range []struct {
+		wait   time.Duration
+		tool   string
+		status int
+	}{
+		{0, forecastAfter, http.StatusOK}, // in the same second as the entry before
+		{time.Hour, forecastBefore, http.StatusOK},
+		{time.Hour, forecastAfter, http.StatusNotModified},
+		{time.Hour, forecastBefore, http.StatusNotModified},
+	} {
+		held := site.get("/feed.atom").header
+		r.Advance(step.wait)
+		r.Update(forecastURL, func(s *sim.Server) { s.Tools = sim.Tools(step.tool) })
+		r.Sweep()
+		for condition, validator := range map[string]string{"If-None-Match": "ETag", "If-Modified-Since": "Last-Modified"} {
+			if got := site.get("/feed.atom", condition, held.Get(validator)); got.status != step.status {
+				t.Errorf("at %s, %s gave %d, want %d", r.Now(), condition, got.status, step.status)
+			}
+		}
+	}
+}
