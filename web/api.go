@@ -30,6 +30,7 @@ func (s *site) mountForPrograms() {
 	api := anyOrigin("GET, HEAD, OPTIONS", limiter.limit(s.newAPI()))
 	s.mux.Handle("/api", api)
 	s.mux.Handle("/api/", api)
+	s.mux.Handle("/mcp", anyOrigin("POST, OPTIONS", limiter.limit(s.newMCP())))
 }
 
 // jsonAPI is everything under /api.

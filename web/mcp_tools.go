@@ -1,0 +1,305 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/mark3labs/mcp-go/server"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/plain"
+	"github.com/mcpmonitor/mcp-monitor/internal/visit"
+	dates "github.com/mcpmonitor/mcp-monitor/internal/when"
+	"github.com/mcpmonitor/mcp-monitor/registry"
+	"github.com/mcpmonitor/mcp-monitor/store"
+	"github.com/mcpmonitor/mcp-monitor/toolset"
+)
+
+// Results are sized for a model's context.
+const (
+	mcpDefaultItems = 20
+	mcpMaxItems     = 50
+	mcpMaxEndpoints = 20
+	mcpMaxText      = 500 // characters; the registry's longest name too
+)
+
+func (s *site) addMCPTools(to *server.MCPServer) {
+	addMCPTool(s, to, "search_servers", "Find servers of the MCP registry by name, title, host or tool name.", s.mcpSearch)
+	addMCPTool(s, to, "get_server", "A server's state: each endpoint's status, when it was last read, and its tool list's digest.", s.mcpGetServer)
+	addMCPTool(s, to, "changes_since", "What changed after a seq or since a time, oldest first, with each change's severity and flags.", s.mcpChanges)
+	addMCPTool(s, to, "why_skipped", "Why an endpoint's tools are not read: the robots.txt rule and its line, or the failure.", s.mcpWhySkipped)
+	addMCPTool(s, to, "check_digest", "Whether an mcp-tool-set-digest/1 digest is that of the last tool list read from an endpoint.", s.mcpCheckDigest)
+}
+
+// mcpText bounds a third party's text, and writes its hidden characters out.
+func mcpText(text string) string { return plain.Clip(text, mcpMaxText) }
+
+func mcpOptionalText(text *string) *string {
+	if text == nil {
+		return nil
+	}
+	return new(mcpText(*text))
+}
+
+func mcpLimit(limit int) int { return min(cmp.Or(max(limit, 0), mcpDefaultItems), mcpMaxItems) }
+
+type mcpServerSummary struct {
+	Name        string `json:"name"`
+	Title       string `json:"title"`
+	Description string `json:"description"`
+	Version     string `json:"version"`
+	Listed      bool   `json:"listed"`
+	Deprecated  bool   `json:"deprecated"`
+	// Statuses counts the endpoints.
+	Statuses map[store.Status]int `json:"statuses"`
+}
+
+func mcpSummaryOf(s store.Server) mcpServerSummary {
+	statuses := map[store.Status]int{}
+	for _, e := range s.Endpoints {
+		statuses[e.Status]++
+	}
+	return mcpServerSummary{
+		Name: mcpText(s.Name), Title: mcpText(s.Title), Description: mcpText(s.Description), Version: mcpText(s.Version),
+		Listed: s.Listed, Deprecated: s.Deprecated, Statuses: statuses,
+	}
+}
+
+type mcpEndpoint struct {
+	Server     string       `json:"server"`
+	Endpoint   string       `json:"endpoint"`
+	Status     store.Status `json:"status"`
+	Detail     string       `json:"detail"`
+	CheckedAt  *time.Time   `json:"checked_at"`
+	LastReadAt *time.Time   `json:"last_read_at"`
+	Tools      *int         `json:"tools"`
+	Digest     *string      `json:"digest"`
+	Robots     *mcpVerdict  `json:"robots"`
+}
+
+type mcpVerdict struct {
+	URL     string `json:"url"`
+	Allowed bool   `json:"allowed"`
+	Group   string `json:"group"`
+	Rule    string `json:"rule,omitempty"`
+	Line    int    `json:"line,omitempty"`
+}
+
+// mcpEndpointsOf returns the first endpoints, and a sentence if some are left out.
+func mcpEndpointsOf(all []store.Endpoint) (shown []mcpEndpoint, leftOut string) {
+	shown = make([]mcpEndpoint, min(len(all), mcpMaxEndpoints))
+	for i, e := range all[:len(shown)] {
+		shown[i] = mcpEndpoint{
+			Server: mcpText(e.Server), Endpoint: mcpText(e.URL), Status: e.Status, Detail: mcpText(e.Detail),
+			CheckedAt: e.CheckedAt, LastReadAt: e.LastReadAt, Tools: e.Tools, Digest: e.Digest,
+		}
+		if v := e.Robots; v != nil {
+			shown[i].Robots = &mcpVerdict{URL: mcpText(v.URL), Allowed: v.Allowed, Group: mcpText(v.Group), Rule: mcpText(v.Rule), Line: v.Line}
+		}
+	}
+	if len(all) > len(shown) {
+		leftOut = fmt.Sprintf(" Only the first %d are shown.", len(shown))
+	}
+	return shown, leftOut
+}
+
+type mcpSearchQuery struct {
+	Query  string `json:"query,omitempty" jsonschema:"Words that must all be found, or a URL."`
+	Status string `json:"status,omitempty" jsonschema:"Only servers with an endpoint of this status, such as ok or robots-disallowed."`
+	After  string `json:"after,omitempty" jsonschema:"The previous result's next."`
+	Limit  int    `json:"limit,omitempty" jsonschema:"20 by default, 50 at most."`
+}
+
+func (s *site) mcpSearch(ctx context.Context, in mcpSearchQuery) (string, apiPage[mcpServerSummary, string], error) {
+	found, err := s.serverPageFor(ctx, apiServersQuery{Text: in.Query, Status: in.Status, After: in.After, Limit: mcpLimit(in.Limit)})
+	page := apiPage[mcpServerSummary, string]{Items: []mcpServerSummary{}, Next: found.Next}
+	for _, server := range found.Items {
+		page.Items = append(page.Items, mcpSummaryOf(server))
+	}
+	return mcpPageSentence(len(page.Items), "server", page.Next != nil), page, err
+}
+
+func mcpPageSentence(n int, noun string, more bool) string {
+	if more {
+		return plain.Count(n, noun) + ". There are more: pass next as after."
+	}
+	return plain.Count(n, noun) + "."
+}
+
+type mcpServerQuery struct {
+	Name string `json:"name" jsonschema:"The exact name in the registry, such as com.example/weather."`
+}
+
+type mcpServerState struct {
+	Server    mcpServerSummary `json:"server"`
+	Endpoints []mcpEndpoint    `json:"endpoints"`
+}
+
+func (s *site) mcpGetServer(ctx context.Context, in mcpServerQuery) (string, mcpServerState, error) {
+	server, err := s.serverNamed(ctx, in.Name)
+	endpoints, leftOut := mcpEndpointsOf(server.Endpoints)
+	state := "is listed"
+	if !server.Listed {
+		state = "is no longer listed"
+	}
+	sentence := fmt.Sprintf("The server %s, and has %s on record.%s", state, plain.Count(len(server.Endpoints), "endpoint"), leftOut)
+	return sentence, mcpServerState{Server: mcpSummaryOf(server), Endpoints: endpoints}, err
+}
+
+type mcpChangesQuery struct {
+	After    int64  `json:"after,omitempty" jsonschema:"The seq after which to begin: the last one seen, or the previous result's next."`
+	Since    string `json:"since,omitempty" jsonschema:"A date, an RFC 3339 time, or an age such as 7d."`
+	Server   string `json:"server,omitempty" jsonschema:"Only this server, by exact name."`
+	Severity string `json:"severity,omitempty" jsonschema:"The lowest that passes: breaking, additive, wording, info or noise. A flagged change always passes."`
+	Limit    int    `json:"limit,omitempty" jsonschema:"20 by default, 50 at most."`
+}
+
+// mcpChange leaves out the details, which quote whole descriptions.
+type mcpChange struct {
+	Seq        int64            `json:"seq"`
+	At         time.Time        `json:"at"`
+	PreviousAt *time.Time       `json:"previous_at"`
+	Server     string           `json:"server"`
+	Endpoint   *string          `json:"endpoint"`
+	Kind       store.Kind       `json:"kind"`
+	Severity   toolset.Severity `json:"severity"`
+	Flags      []toolset.Flag   `json:"flags"`
+	Summary    string           `json:"summary"`
+	Repeats    *int64           `json:"repeats"`
+}
+
+func (s *site) mcpChanges(ctx context.Context, in mcpChangesQuery) (_ string, page apiPage[mcpChange, int64], err error) {
+	q, err := changeFilter([]string{in.Server}, nil, in.Severity)
+	if err != nil {
+		return "", page, err
+	}
+	if in.Server != "" { // a mistyped name must not read as "nothing changed"
+		if _, err := s.serverNamed(ctx, in.Server); err != nil {
+			return "", page, err
+		}
+	}
+	if in.Since != "" {
+		since, err := dates.Parse(in.Since, s.Now())
+		if err != nil {
+			return "", page, badRequest("since: %v.", err)
+		}
+		if q.After, err = s.Store.SeqBefore(ctx, since); err != nil {
+			return "", page, err
+		}
+	}
+	limit := mcpLimit(in.Limit)
+	q.After, q.Limit = max(q.After, in.After), limit+1
+	found, err := s.Store.FindHeadlines(ctx, q)
+	changes := make([]mcpChange, len(found))
+	for i, c := range found {
+		changes[i] = mcpChange{
+			Seq: c.Seq, At: c.At, PreviousAt: c.PreviousAt, Server: mcpText(c.Server), Endpoint: mcpOptionalText(c.Endpoint),
+			Kind: c.Kind, Severity: c.Severity, Flags: c.Flags, Summary: mcpText(c.Summary), Repeats: c.Repeats,
+		}
+	}
+	page = pageOf(changes, limit, func(c mcpChange) int64 { return c.Seq })
+	return mcpPageSentence(len(page.Items), "change", page.Next != nil), page, err
+}
+
+type mcpWhyQuery struct {
+	Query string `json:"query" jsonschema:"A server's exact name, an endpoint's URL, or a host name."`
+}
+
+type mcpEndpointList struct {
+	Endpoints []mcpEndpoint `json:"endpoints"`
+}
+
+func (s *site) mcpWhySkipped(ctx context.Context, in mcpWhyQuery) (_ string, list mcpEndpointList, err error) {
+	all, err := s.mcpEndpointsFor(ctx, strings.TrimSpace(in.Query))
+	if err != nil {
+		return "", list, err
+	}
+	var skipped, read []store.Endpoint
+	for _, e := range all {
+		if e.Status == store.StatusOK {
+			read = append(read, e)
+		} else {
+			skipped = append(skipped, e)
+		}
+	}
+	sentence := fmt.Sprintf("Not read: %d of %s. Each one's status and detail say why.", len(skipped), plain.Count(len(all), "endpoint"))
+	switch {
+	case len(all) == 0:
+		sentence = "The server's entry lists no remote endpoint, so there is nothing to read."
+	case len(skipped) == 0:
+		sentence = "Nothing is skipped: the last visit to each endpoint read its tools."
+	}
+	endpoints, leftOut := mcpEndpointsOf(append(skipped, read...))
+	return sentence + leftOut, mcpEndpointList{endpoints}, nil
+}
+
+func (s *site) mcpEndpointsFor(ctx context.Context, query string) ([]store.Endpoint, error) {
+	server, err := s.Store.Server(ctx, query)
+	if !errors.Is(err, store.ErrNotFound) {
+		return server.Endpoints, err
+	}
+	var found []store.Endpoint
+	if strings.Contains(query, "://") {
+		found, err = s.endpointsAtURL(ctx, query)
+	} else if _, host := visit.Locate(registry.Remote{Resolved: "https://" + query}); host != "" && !strings.Contains(query, "/") {
+		found, err = s.Store.EndpointsOfHost(ctx, host)
+	} else {
+		found, err = s.endpointsAtURL(ctx, "https://"+query)
+	}
+	if err == nil && len(found) == 0 {
+		err = notFound("The record holds no such server, endpoint or host: only what a registry lists is read. Try search_servers.")
+	}
+	return found, err
+}
+
+type mcpDigestQuery struct {
+	Digest   string `json:"digest" jsonschema:"sha256- and the base64 of the hash."`
+	Server   string `json:"server,omitempty" jsonschema:"A server's exact name. It is enough if the server has one endpoint."`
+	Endpoint string `json:"endpoint,omitempty" jsonschema:"An endpoint's URL. It is enough by itself."`
+}
+
+type mcpDigestState struct {
+	Verdict string `json:"verdict" jsonschema:"current; unconfirmed (it matches the last good read, but the endpoint cannot be read now); outdated; never-seen; or unknown (there is no digest to compare)."`
+	// LastSeenAt is the last read that gave the digest.
+	LastSeenAt *time.Time  `json:"last_seen_at"`
+	Endpoint   mcpEndpoint `json:"endpoint"`
+}
+
+func (s *site) mcpCheckDigest(ctx context.Context, in mcpDigestQuery) (sentence string, state mcpDigestState, err error) {
+	digest := strings.TrimSpace(in.Digest)
+	encoded, prefixed := strings.CutPrefix(digest, "sha256-")
+	if sum, err := base64.StdEncoding.DecodeString(encoded); !prefixed || err != nil || len(sum) != sha256.Size {
+		return "", state, badRequest("That is not a digest, which is sha256- and 44 characters of base64.")
+	}
+	e, err := s.namedEndpoint(ctx, in.Server, in.Endpoint)
+	if err != nil {
+		return "", state, err
+	}
+	periods, err := s.Store.ListPeriods(ctx, e.ID, store.PeriodFilter{Digest: digest}, 1)
+	if len(periods) > 0 {
+		state.LastSeenAt = &periods[0].Until
+	}
+	shown, _ := mcpEndpointsOf([]store.Endpoint{e})
+	state.Endpoint = shown[0]
+	if e.Digest == nil || e.LastReadAt == nil {
+		state.Verdict = "unknown"
+		return "Unknown: there is no digest of this endpoint to compare with.", state, err
+	}
+	read := e.LastReadAt.Format(time.RFC3339)
+	switch {
+	case *e.Digest == digest && e.Status == store.StatusOK:
+		state.Verdict, sentence = "current", "Yes, as of the last read, at "+read+"."
+	case *e.Digest == digest:
+		state.Verdict, sentence = "unconfirmed", "It was current at "+read+", but the endpoint has not been read since: it is "+string(e.Status)+"."
+	case state.LastSeenAt != nil:
+		state.Verdict, sentence = "outdated", "No: it was last seen at "+state.LastSeenAt.Format(time.RFC3339)+", and the read at "+read+" gave another."
+	default:
+		state.Verdict, sentence = "never-seen", "No: the record holds no read of this endpoint that gave it. The last was at "+read+"."
+	}
+	return sentence, state, err
+}
