@@ -1,18 +1,100 @@
 package web
 
 import (
-	"fmt"
+	"cmp"
+	"context"
+	"encoding/json"
 	"net/http"
+	"time"
+
+	"github.com/robfig/cron/v3"
+
+	"github.com/mcpmonitor/mcp-monitor/store"
+)
+
+const (
+	// probeTimeout bounds the database's part in a probe.
+	probeTimeout = 3 * time.Second
+	// sweepGrace is the least time that a scheduled sweep gets to finish before it is overdue.
+	sweepGrace = time.Hour
 )
 
 func init() { mounts = append(mounts, (*site).mountProbes) }
 
 func (s *site) mountProbes() {
-	s.mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) {
-		if _, err := s.Store.LatestSweep(r.Context()); err != nil {
-			http.Error(w, "the database does not answer", http.StatusServiceUnavailable)
-			return
+	s.mux.HandleFunc("GET /healthz", s.serveHealth)
+	s.mux.Handle("GET /metrics", s.metricsHandler())
+}
+
+// healthReport is the body of /healthz.
+type healthReport struct {
+	Status   string `json:"status"` // ok, stale or down
+	Database string `json:"database"`
+	// LastSweepAt is when the last finished sweep ended.
+	LastSweepAt  *time.Time `json:"last_sweep_at"`
+	LastSweepAge *int64     `json:"last_sweep_age_seconds"`
+	Sweeping     bool       `json:"sweeping"`
+	Version      string     `json:"version"`
+}
+
+// serveHealth fails only for the database: restarting a site does not mend a late sweep.
+func (s *site) serveHealth(w http.ResponseWriter, r *http.Request) {
+	ctx, cancel := context.WithTimeout(r.Context(), probeTimeout)
+	defer cancel()
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Cache-Control", "no-store")
+	report := healthReport{Status: "ok", Database: "ok", Version: s.Version}
+	sweeps, err := s.sweepHealth(ctx)
+	if err != nil {
+		s.Log.Warn("the database does not answer", "error", err)
+		report.Status, report.Database = "down", "unreachable"
+		w.WriteHeader(http.StatusServiceUnavailable)
+	}
+	if sweeps.stale {
+		report.Status = "stale"
+	}
+	if sweeps.last != nil {
+		report.LastSweepAt = sweeps.last.EndedAt
+		report.LastSweepAge = new(max(0, int64(s.Now().Sub(*sweeps.last.EndedAt).Seconds())))
+	}
+	report.Sweeping = sweeps.open
+	_ = json.NewEncoder(w).Encode(report) // a reader who left is no fault of ours
+}
+
+// sweepHealth is how the sweeps stand.
+type sweepHealth struct {
+	last        *store.Sweep // the last finished one, if any
+	open, stale bool
+}
+
+func (s *site) sweepHealth(ctx context.Context) (h sweepHealth, err error) {
+	latest, err := s.Store.LatestSweep(ctx)
+	if latest == nil {
+		return h, err
+	}
+	if h.last, err = s.Store.LastFinishedSweep(ctx); err != nil {
+		return h, err
+	}
+	since := h.last
+	if since == nil { // sweeps that never finish are overdue too
+		if since, err = s.Store.FirstSweep(ctx); since == nil {
+			return h, err
 		}
-		fmt.Fprintln(w, "ok")
-	})
+	}
+	h.open = latest.EndedAt == nil
+	h.stale = s.Now().After(sweepDeadline(latest.Settings.Schedule, *cmp.Or(since.EndedAt, &since.StartedAt)))
+	return h, nil
+}
+
+var healthCron = cron.NewParser(cron.SecondOptional | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor)
+
+// sweepDeadline returns when the sweep that follows one that ended at last is
+// overdue: once the tick after its own has come, and sweepGrace has passed.
+func sweepDeadline(spec string, last time.Time) time.Time {
+	schedule, err := healthCron.Parse(spec)
+	if err != nil { // a sweep stores only a schedule that its own release could read
+		schedule = cron.Every(24 * time.Hour)
+	}
+	due := schedule.Next(last.UTC())
+	return due.Add(max(sweepGrace, schedule.Next(due).Sub(due)))
 }

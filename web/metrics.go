@@ -1,0 +1,130 @@
+package web
+
+import (
+	"context"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/mcpmonitor/mcp-monitor/store"
+)
+
+// metricsLife is how long the database's figures are served again, so that
+// scrapers cost it little however many there are.
+const metricsLife = 5 * time.Second
+
+func (s *site) metricsHandler() http.Handler {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), &recordCollector{site: s})
+	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
+}
+
+func gaugeDesc(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc("monitor_"+name, help, labels, nil)
+}
+
+var (
+	metricBuild     = gaugeDesc("build_info", "Always 1, with the version as a label.", "version")
+	metricUp        = gaugeDesc("database_up", "Whether the database answered. If not, the record's figures are left out.")
+	metricEndpoints = gaugeDesc("endpoints", "Endpoints by their present status.", "status")
+	metricLogSize   = gaugeDesc("log_size", "Changes in the log.")
+	metricQueue     = gaugeDesc("queue_depth", "Jobs that are waiting or running.")
+	metricJobs      = gaugeDesc("queue_jobs", "Jobs that are waiting or running, by queue and state.", "queue", "state")
+	metricSweeping  = gaugeDesc("sweep_running", "Whether a sweep is open.")
+	metricStale     = gaugeDesc("sweep_overdue", "Whether a scheduled sweep has failed to finish in time.")
+	metricEnded     = gaugeDesc("last_sweep_timestamp_seconds", "When the last finished sweep ended.")
+	metricTook      = gaugeDesc("last_sweep_duration_seconds", "How long it took.")
+	metricVisited   = gaugeDesc("last_sweep_visited", "Endpoints that it visited.")
+	metricDeferred  = gaugeDesc("last_sweep_deferred", "Endpoints that were due and that it did not reach.")
+	metricOutage    = gaugeDesc("last_sweep_outage", "Whether nearly every host was unreachable in it.")
+	metricBadPulls  = gaugeDesc("last_sweep_failed_pulls", "Sources that it could not read to their end.")
+)
+
+// recordCollector reads its figures from the database, so every process gives the same.
+type recordCollector struct {
+	site *site
+
+	mu      sync.Mutex
+	readAt  time.Time
+	figures []prometheus.Metric
+}
+
+// Describe names nothing, as the registry would otherwise hold us to figures that may be left out.
+func (*recordCollector) Describe(chan<- *prometheus.Desc) {}
+
+func (c *recordCollector) Collect(out chan<- prometheus.Metric) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.site.Now().Sub(c.readAt).Abs() >= metricsLife {
+		figures, err := c.read()
+		if err != nil {
+			c.site.Log.Warn("could not read the figures for /metrics", "error", err)
+		}
+		c.figures = append(figures, gaugeOf(metricUp, oneIf(err == nil)), gaugeOf(metricBuild, 1, c.site.Version))
+		c.readAt = c.site.Now()
+	}
+	for _, figure := range c.figures {
+		out <- figure
+	}
+}
+
+func (c *recordCollector) read() ([]prometheus.Metric, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
+	defer cancel()
+	db := c.site.Store
+	counts, err := db.CountByStatus(ctx)
+	if err != nil {
+		return nil, err
+	}
+	head, err := db.TreeHead(ctx)
+	if err != nil {
+		return nil, err
+	}
+	queues, err := db.QueueDepth(ctx)
+	if err != nil {
+		return nil, err
+	}
+	sweeps, err := c.site.sweepHealth(ctx)
+	if err != nil {
+		return nil, err
+	}
+
+	figures := []prometheus.Metric{
+		gaugeOf(metricLogSize, head.N), gaugeOf(metricSweeping, oneIf(sweeps.open)), gaugeOf(metricStale, oneIf(sweeps.stale)),
+	}
+	for _, status := range store.Statuses() {
+		figures = append(figures, gaugeOf(metricEndpoints, counts[status], string(status)))
+	}
+	depth := 0
+	for _, q := range queues {
+		depth += q.Jobs
+		figures = append(figures, gaugeOf(metricJobs, q.Jobs, q.Queue, q.State))
+	}
+	figures = append(figures, gaugeOf(metricQueue, depth))
+	if last := sweeps.last; last != nil {
+		failed := 0
+		for _, pull := range last.Pulls {
+			failed += oneIf(pull.Error != "")
+		}
+		figures = append(figures,
+			gaugeOf(metricEnded, last.EndedAt.Unix()), gaugeOf(metricTook, last.EndedAt.Sub(last.StartedAt).Seconds()),
+			gaugeOf(metricVisited, last.Visited()), gaugeOf(metricDeferred, last.Deferred),
+			gaugeOf(metricOutage, oneIf(last.Outage)), gaugeOf(metricBadPulls, failed))
+	}
+	return figures, nil
+}
+
+func gaugeOf[N int | int64 | float64](desc *prometheus.Desc, value N, labels ...string) prometheus.Metric {
+	return prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
+}
+
+func oneIf(holds bool) int {
+	if holds {
+		return 1
+	}
+	return 0
+}
