@@ -2,9 +2,15 @@ package store
 
 import (
 	"context"
+	"errors"
 	"iter"
+	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5"
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
 
 // Snapshot is the record as it stood at one moment, whatever is written
@@ -17,12 +23,54 @@ func (s *Store) WithSnapshot(ctx context.Context, read func(*Snapshot) error) er
 	return pgx.BeginTxFunc(ctx, s.pool, options, func(tx pgx.Tx) error { return read(&Snapshot{tx}) })
 }
 
+// SnapshotsAtOnce is how many snapshots may be open while pages and sweeps
+// still have connections enough.
+func (s *Store) SnapshotsAtOnce() int { return max(1, int(s.pool.Config().MaxConns)/4) }
+
+// Selection narrows what a Snapshot yields. Zero values select everything.
+type Selection struct {
+	// Since and Until are inclusive. A period is selected if it overlaps them.
+	Since, Until time.Time
+	// At selects the changes up to a time and the periods in force at it, with
+	// nothing that was learnt later.
+	At      time.Time
+	Servers []string
+	// The rest apply to changes alone. A flagged change passes any Severity.
+	Kinds    []Kind
+	Severity toolset.Severity
+	After    int64
+}
+
+func (sel Selection) args() pgx.NamedArgs {
+	endOfTime := time.Date(9999, 12, 31, 0, 0, 0, 0, time.UTC)
+	orEnd := func(t time.Time) time.Time {
+		if t.IsZero() {
+			return endOfTime
+		}
+		return t
+	}
+	severities := slices.DeleteFunc(toolset.Severities(), func(s toolset.Severity) bool { return !s.AtLeast(sel.Severity) })
+	return pgx.NamedArgs{
+		"since": sel.Since, "until": orEnd(sel.Until), "at": orEnd(sel.At), "in_force": !sel.At.IsZero(),
+		"servers": sel.Servers, "kinds": texts(sel.Kinds), "severities": texts(severities), "after": sel.After,
+	}
+}
+
+// ofServers is the condition that an id is that of a selected server.
+func (sel Selection) ofServers(id string) string {
+	if len(sel.Servers) == 0 {
+		return `true`
+	}
+	return id + ` = ANY(ARRAY(SELECT id FROM servers WHERE name = ANY(@servers)))`
+}
+
 // streamRows yields a query's rows as they arrive. An error is the last thing yielded.
-func streamRows[T any](ctx context.Context, q querier, scan pgx.RowToFunc[T], sql string, args ...any) iter.Seq2[T, error] {
+func streamRows[T any](ctx context.Context, q querier, scan pgx.RowToFunc[T], sql string, sel Selection) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		rows, _ := q.Query(ctx, sql, args...) // the rows carry the error too
+		// Planned afresh each time, as the best plan depends on the selection.
+		rows, _ := q.Query(ctx, sql, pgx.QueryExecModeDescribeExec, sel.args()) // the rows carry the error too
 		defer rows.Close()
 		for rows.Next() {
 			if row, err := scan(rows); !yield(row, err) || err != nil {
@@ -37,12 +85,79 @@ func streamRows[T any](ctx context.Context, q querier, scan pgx.RowToFunc[T], sq
 	}
 }
 
-// Changes yields the log in order.
-func (s *Snapshot) Changes(ctx context.Context) iter.Seq2[Change, error] {
-	return streamRows(ctx, s.tx, scanChange, `SELECT `+changeColumns+` FROM changes c ORDER BY seq`)
+// NearestServer returns name if the record holds that server, else a name that
+// differs only in letter case, else "".
+func (s *Snapshot) NearestServer(ctx context.Context, name string) (string, error) {
+	if storable(name) != name {
+		return "", nil
+	}
+	found, err := one(ctx, s.tx, pgx.RowTo[string], `(SELECT name FROM servers WHERE name = $1)
+		UNION ALL (SELECT name FROM servers WHERE lower(name) = lower($1) ORDER BY name) LIMIT 1`, name)
+	if errors.Is(err, ErrNotFound) {
+		err = nil
+	}
+	return found, err
 }
 
-// Endpoints yields endpoints by server and URL.
-func (s *Snapshot) Endpoints(ctx context.Context) iter.Seq2[Endpoint, error] {
-	return streamRows(ctx, s.tx, scanEndpoint, selectEndpoints+`ORDER BY s.name, e.url`)
+// TreeHead returns the size and root of the log's Merkle tree.
+func (s *Snapshot) TreeHead(ctx context.Context) (tlog.Tree, error) { return treeHead(ctx, s.tx) }
+
+// Span returns the times of the first and the last thing recorded; zero if there is none.
+func (s *Snapshot) Span(ctx context.Context) (first, last time.Time, err error) {
+	var from, until *time.Time
+	err = s.tx.QueryRow(ctx, `SELECT least((SELECT min(at) FROM changes), (SELECT min(started_at) FROM sweeps)),
+		greatest((SELECT at FROM log_head), (SELECT max(coalesce(ended_at, started_at)) FROM sweeps), (SELECT max(checked_at) FROM endpoints))`).
+		Scan(&from, &until)
+	return orZero(from), orZero(until), err
 }
+
+// Changes yields the selected changes in order.
+func (s *Snapshot) Changes(ctx context.Context, sel Selection) iter.Seq2[Change, error] {
+	where := `seq > @after AND ` + sel.ofServers("server_id")
+	// Times never decrease along the log, so a range of them is a range of seq, which needs no sort.
+	if !sel.Since.IsZero() {
+		where += ` AND seq >= (SELECT seq FROM changes WHERE at >= @since ORDER BY at, seq LIMIT 1)`
+	}
+	if !sel.Until.IsZero() || !sel.At.IsZero() {
+		where += ` AND seq <= (SELECT seq FROM changes WHERE at <= @until AND at <= @at ORDER BY at DESC, seq DESC LIMIT 1)`
+	}
+	if len(sel.Kinds) > 0 {
+		where += ` AND kind = ANY(@kinds)`
+	}
+	if sel.Severity != "" {
+		where += ` AND (severity = ANY(@severities) OR flags <> '{}')`
+	}
+	return streamRows(ctx, s.tx, scanChange, `SELECT `+changeColumns+` FROM changes c WHERE `+where+` ORDER BY seq`, sel)
+}
+
+// Endpoints yields endpoints by server and URL, as they are or as they were at sel.At.
+func (s *Snapshot) Endpoints(ctx context.Context, sel Selection) iter.Seq2[Endpoint, error] {
+	query := selectEndpoints
+	if !sel.At.IsZero() {
+		query = selectPastEndpoints
+	}
+	return streamRows(ctx, s.tx, scanEndpoint, query+` WHERE `+sel.ofServers("s.id")+` ORDER BY s.name, e.url, e.id`, sel)
+}
+
+// selectPastEndpoints is selectEndpoints as of @at, rebuilt from the periods.
+var selectPastEndpoints = `
+	SELECT e.id, s.name, e.url, listing.transport, coalesce(unvisited.status, o.status),
+		CASE unvisited.status WHEN 'delisted' THEN $text$` + detailDelisted + `$text$
+			WHEN 'pending' THEN $text$` + detailPending + `$text$ ELSE o.detail END,
+		` + lastSeen("o") + `, v.url, v.allowed, v.agent_group, v.rule, v.line,
+		` + lastSeen("good") + `, l.tools, l.digest, l.extras_digest, good.protocol, c.url, c.tools
+	FROM endpoints e
+	JOIN servers s ON s.id = e.server_id
+	JOIN LATERAL (SELECT * FROM listings WHERE endpoint_id = e.id AND from_at <= @at
+		ORDER BY from_at DESC, until_at DESC LIMIT 1) listing ON true
+	LEFT JOIN LATERAL (SELECT * FROM observations WHERE endpoint_id = e.id AND from_at <= @at ORDER BY id DESC LIMIT 1) o ON true
+	LEFT JOIN LATERAL (SELECT * FROM observations WHERE endpoint_id = e.id AND from_at <= @at AND status = 'ok'
+		ORDER BY id DESC LIMIT 1) good ON true
+	LEFT JOIN lists l ON l.id = good.list_id
+	LEFT JOIN LATERAL (SELECT CASE WHEN listing.until_at <= @at THEN 'delisted'
+		WHEN o.id IS NULL OR ` + nextDelisting("o.from_at") + ` IS NOT NULL THEN 'pending' END AS status OFFSET 0) unvisited ON true
+	LEFT JOIN LATERAL (SELECT * FROM verdicts WHERE endpoint_id = e.id AND purpose <> 'card' AND from_at <= @at AND until_at >= o.from_at
+		ORDER BY (NOT allowed AND o.status = CASE WHEN rule IS NULL THEN 'robots-unreachable' ELSE 'robots-disallowed' END) DESC,
+			(purpose = 'endpoint' AND o.status NOT LIKE 'robots-%') DESC, from_at DESC, id LIMIT 1) v ON true
+	LEFT JOIN LATERAL (SELECT * FROM cards WHERE endpoint_id = e.id AND from_at <= @at ORDER BY id DESC LIMIT 1) c
+		ON NOT c.retracted AND (c.ended_at IS NULL OR c.ended_at > @at)`

@@ -1,44 +1,87 @@
 package main
 
 import (
-	"bufio"
+	"compress/gzip"
 	"context"
-	"encoding/json"
+	"errors"
+	"fmt"
 	"io"
-	"iter"
+	"path/filepath"
+	"strings"
+	"time"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/export"
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
-func init() { register[exportCommand]("Researchers", "export", "Write a table of the record.") }
+func init() {
+	register[exportCommand]("Researchers", "export", "Write a table of the record as JSONL, CSV or Parquet.")
+}
 
 type exportCommand struct {
-	Table string `arg:"" enum:"changes,endpoints" help:"changes or endpoints."`
+	Table    string   `arg:"" help:"changes, endpoints, tools, robots, observations or coverage."`
+	Format   string   `placeholder:"FORMAT" help:"jsonl, csv or parquet (default: by the extension of --output, else jsonl)."`
+	Output   string   `short:"o" placeholder:"FILE" help:"Where to write (default: standard output). The file appears only when complete; .gz compresses it."`
+	Since    string   `placeholder:"TIME" help:"Only from this time on: 2026-03-01, 2026-03-01T12:00:00Z or 7d. UTC unless it names a zone."`
+	Until    string   `placeholder:"TIME" help:"Only up to this time, inclusive. A date takes in that whole day."`
+	At       string   `placeholder:"TIME" help:"The state as it stood at this time. A date means the end of that day."`
+	Server   []string `sep:"none" placeholder:"NAME" help:"Only this server; may repeat."`
+	Kind     []string `placeholder:"KIND" help:"Only changes of this kind; may repeat."`
+	Severity string   `placeholder:"LEVEL" help:"Only changes this severe or more, and flagged ones: breaking, additive, wording, info or noise."`
+	After    string   `placeholder:"SEQ" help:"Only changes after this seq."`
 	databaseFlags
 }
 
 func (c *exportCommand) Run(ctx context.Context, con console) error {
-	return c.withStore(ctx, func(db *store.Store) error {
-		return db.WithSnapshot(ctx, func(s *store.Snapshot) error {
-			if c.Table == "changes" {
-				return exportRows(con.out, s.Changes(ctx))
-			}
-			return exportRows(con.out, s.Endpoints(ctx))
+	table, err := export.ParseTable(c.Table)
+	if err != nil {
+		return err
+	}
+	format, compressed, err := c.format()
+	if err != nil {
+		return err
+	}
+	selection, err := table.Select(export.Filters{
+		"since": {c.Since}, "until": {c.Until}, "at": {c.At}, "server": c.Server, "kind": c.Kind, "severity": {c.Severity}, "after": {c.After},
+	}, "--", time.Now())
+	if err != nil {
+		return err
+	}
+	return writeExport(c.Output, con.out, func(w io.Writer) error {
+		var zipper *gzip.Writer
+		switch {
+		case compressed:
+			zipper = gzip.NewWriter(w)
+			w = zipper
+		case isScreen(w) && format == export.Parquet:
+			return errors.New("a Parquet file is not for a terminal; name one with --output")
+		case isScreen(w):
+			w = &screenWriter{to: w}
+		}
+		err := c.withStore(ctx, func(db *store.Store) error {
+			return table.Export(ctx, db, selection, export.Output{Format: format, To: w})
 		})
+		if err != nil || zipper == nil {
+			return err
+		}
+		return zipper.Close()
 	})
 }
 
-func exportRows[T any](w io.Writer, rows iter.Seq2[T, error]) error {
-	out := bufio.NewWriter(w)
-	enc := json.NewEncoder(out)
-	enc.SetEscapeHTML(false)
-	for row, err := range rows {
-		if err != nil {
-			return err
-		}
-		if err := enc.Encode(row); err != nil {
-			return err
-		}
+// format returns the format that --format names, else the output's extension.
+func (c *exportCommand) format() (format export.Format, compressed bool, err error) {
+	name, compressed := strings.CutSuffix(strings.ToLower(c.Output), ".gz")
+	if c.Format != "" {
+		format, err = export.ParseFormat(c.Format)
+		return format, compressed, err
 	}
-	return out.Flush()
+	extension := strings.TrimPrefix(filepath.Ext(name), ".")
+	switch extension {
+	case "tsv", "xls", "xlsx", "ods", "xml", "arrow", "feather", "db", "sqlite", "duckdb", "zip", "zst", "xz", "bz2":
+		return "", false, fmt.Errorf("cannot write a .%s file; end --output in .jsonl, .csv or .parquet, or give --format", extension)
+	}
+	if format, err = export.ParseFormat(extension); err != nil {
+		format = export.JSONL
+	}
+	return format, compressed, nil
 }

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/dataset"
+	"github.com/mcpmonitor/mcp-monitor/internal/export"
+	"github.com/mcpmonitor/mcp-monitor/internal/plain"
+	"github.com/mcpmonitor/mcp-monitor/internal/signedlog"
+	"github.com/mcpmonitor/mcp-monitor/store"
+)
+
+func init() {
+	register[datasetCommand]("Researchers", "dataset", "Write the whole record as a folder that can be cited and verified.")
+}
+
+type datasetCommand struct {
+	Dir       string   `arg:"" help:"A new or empty folder."`
+	Format    []string `placeholder:"FORMAT" help:"Only this format of each table: jsonl, csv or parquet; may repeat. changes.jsonl is always written."`
+	Author    []string `sep:"none" placeholder:"NAME" help:"Who to cite; may repeat."`
+	PublicURL string   `name:"public-url" placeholder:"URL" help:"Where the site is, for the citation."`
+	keyFlags
+	databaseFlags
+}
+
+func (c *datasetCommand) Run(ctx context.Context, con console) error {
+	options := dataset.Options{Authors: c.Author}
+	if c.PublicURL != "" {
+		site, err := url.Parse(c.PublicURL)
+		if err != nil || site.Host == "" || site.User != nil || (site.Scheme != "http" && site.Scheme != "https") {
+			return errors.New("--public-url must be an http or https URL with no credentials, such as https://monitor.example.org")
+		}
+		options.URL = site.String()
+	}
+	for _, name := range c.Format {
+		format, err := export.ParseFormat(name)
+		if err != nil {
+			return err
+		}
+		options.Formats = append(options.Formats, format)
+	}
+	if err := dataset.CheckFolder(c.Dir); err != nil {
+		return err
+	}
+	return c.withStore(ctx, func(db *store.Store) (err error) {
+		if options.Key, err = signedlog.LoadKey(c.keyPath(c.dataDir())); err != nil {
+			return err
+		}
+		summary, err := dataset.Write(ctx, db, c.Dir, options)
+		if err == nil {
+			fmt.Fprintf(con.err, "Wrote %s, %s and %s to %s. Its README.md has the citation.\n", plain.Count(int(summary.Tree.N), "change"),
+				plain.Count(int(summary.Rows["endpoints"]), "endpoint"), plain.Count(int(summary.Rows["coverage"]), "sweep"), plain.Line(c.Dir))
+		}
+		return err
+	})
+}

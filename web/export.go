@@ -1,0 +1,184 @@
+package web
+
+import (
+	"cmp"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/export"
+	"github.com/mcpmonitor/mcp-monitor/internal/plain"
+)
+
+const (
+	// exportStall is how long a reader may take over one piece of an export, and
+	// exportLimit over all of it: an open snapshot keeps Postgres from tidying up.
+	exportStall = 30 * time.Second
+	exportLimit = time.Hour
+	// exportQueue is how long a request waits for its turn.
+	exportQueue = 2 * time.Second
+)
+
+func init() {
+	route("GET /export", (*site).exportForm)
+	mounts = append(mounts, func(s *site) {
+		e := &exporter{site: s, turns: make(chan struct{}, s.Store.SnapshotsAtOnce())}
+		s.handle("GET /export/{file}", e.serve)
+	})
+}
+
+// exportForm sends the form on /data to the export that it describes.
+func (*site) exportForm(w http.ResponseWriter, r *http.Request) error {
+	query := r.URL.Query()
+	if !query.Has("table") {
+		http.Redirect(w, r, "/data", http.StatusSeeOther)
+		return nil
+	}
+	table, tableErr := export.ParseTable(query.Get("table"))
+	format, formatErr := export.ParseFormat(query.Get("format"))
+	if err := cmp.Or(tableErr, formatErr); err != nil {
+		return badRequest("%v.", err)
+	}
+	maps.DeleteFunc(query, func(name string, values []string) bool {
+		return name == "table" || name == "format" || strings.Join(values, "") == ""
+	})
+	to := url.URL{Path: "/export/" + table.Name + "." + string(format), RawQuery: query.Encode()}
+	http.Redirect(w, r, to.String(), http.StatusSeeOther)
+	return nil
+}
+
+// exporter serves exports, a few at a time, as each holds a database connection
+// for as long as its reader takes.
+type exporter struct {
+	*site
+	turns chan struct{}
+}
+
+func (e *exporter) serve(w http.ResponseWriter, r *http.Request) error {
+	w.Header().Set("Access-Control-Allow-Origin", "*")
+	err := e.stream(w, r)
+	if refusal, ok := errors.AsType[export.Refusal](err); ok {
+		err = badRequest("%s", refusal)
+	}
+	if p, ok := errors.AsType[*problem](err); ok && !strings.Contains(r.Header.Get("Accept"), "text/html") {
+		http.Error(w, plain.Line(p.Message), p.Status)
+		return nil
+	}
+	return err
+}
+
+func (e *exporter) stream(w http.ResponseWriter, r *http.Request) error {
+	name, extension, _ := strings.Cut(r.PathValue("file"), ".")
+	table, tableErr := export.ParseTable(name)
+	format, formatErr := export.ParseFormat(extension)
+	if err := cmp.Or(tableErr, formatErr); err != nil {
+		return notFound(err.Error())
+	}
+	query, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return badRequest("the query cannot be read: %v", err)
+	}
+	selection, err := table.Select(export.Filters(query), "", e.Now())
+	if err != nil {
+		return err
+	}
+	body := &exportBody{w: w, format: format, name: table.Name, compress: format != export.Parquet && takesGzip(r)}
+	if e.Simulated {
+		body.name = "simulated-" + body.name
+	}
+	if r.Method == http.MethodHead {
+		body.begin()
+		return nil
+	}
+
+	select {
+	case e.turns <- struct{}{}:
+		defer func() { <-e.turns }()
+	case <-time.After(exportQueue):
+		w.Header().Set("Retry-After", "30")
+		return &problem{Status: http.StatusServiceUnavailable, Message: "Too many exports are under way. Please try again in half a minute."}
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), exportLimit)
+	defer cancel()
+	if err = table.Export(ctx, e.Store, selection, export.Output{Format: format, To: body}); err == nil {
+		err = body.end()
+	}
+	if err == nil || !body.begun {
+		return err
+	}
+	if !body.broken && r.Context().Err() == nil {
+		e.Log.Error("an export failed part-way", "table", table.Name, "error", err)
+		_ = http.NewResponseController(w).Flush() // so that the mark of failure gets through a proxy that hides the abort
+	}
+	panic(http.ErrAbortHandler)
+}
+
+func takesGzip(r *http.Request) bool {
+	for coding := range strings.SplitSeq(r.Header.Get("Accept-Encoding"), ",") {
+		if name, weight, weighted := strings.Cut(strings.TrimSpace(coding), ";"); name == "gzip" {
+			return !weighted || strings.Trim(weight, " q=0.") != ""
+		}
+	}
+	return false
+}
+
+// exportBody sends an export's headers with its first bytes, so that an early
+// failure can still be an error page.
+type exportBody struct {
+	w             http.ResponseWriter
+	format        export.Format
+	name          string
+	compress      bool
+	zipper        *gzip.Writer
+	begun, broken bool
+}
+
+func (b *exportBody) begin() {
+	_ = http.NewResponseController(b.w).SetWriteDeadline(time.Now().Add(exportStall)) // not every writer has one
+	if b.begun {
+		return
+	}
+	b.begun = true
+	h, mediaType := b.w.Header(), b.format.MediaType()
+	if b.format != export.Parquet {
+		mediaType += "; charset=utf-8"
+	}
+	h.Set("Content-Type", mediaType)
+	h.Set("Content-Disposition", fmt.Sprintf(`attachment; filename="%s.%s"`, b.name, b.format))
+	h.Set("Cache-Control", "no-store")
+	h.Set("Accept-Ranges", "none")
+	h.Set("Vary", "Accept-Encoding")
+	if b.compress {
+		h.Set("Content-Encoding", "gzip")
+		b.zipper, _ = gzip.NewWriterLevel(b.w, gzip.BestSpeed) // the level is valid
+	}
+}
+
+func (b *exportBody) Write(p []byte) (n int, err error) {
+	for piece := range slices.Chunk(p, 64<<10) {
+		if b.begin(); b.zipper != nil {
+			_, err = b.zipper.Write(piece)
+		} else {
+			_, err = b.w.Write(piece)
+		}
+		if b.broken = err != nil; b.broken {
+			return n, err
+		}
+		n += len(piece)
+	}
+	return n, nil
+}
+
+func (b *exportBody) end() error {
+	if b.begin(); b.zipper != nil {
+		return b.zipper.Close()
+	}
+	return nil
+}
