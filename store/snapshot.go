@@ -53,6 +53,7 @@ func (sel Selection) args() pgx.NamedArgs {
 	return pgx.NamedArgs{
 		"since": sel.Since, "until": orEnd(sel.Until), "at": orEnd(sel.At), "in_force": !sel.At.IsZero(),
 		"servers": sel.Servers, "kinds": texts(sel.Kinds), "severities": texts(severities), "after": sel.After,
+		"pending": detailPending, "delisted": detailDelisted,
 	}
 }
 
@@ -139,11 +140,14 @@ func (s *Snapshot) Endpoints(ctx context.Context, sel Selection) iter.Seq2[Endpo
 	return streamRows(ctx, s.tx, scanEndpoint, query+` WHERE `+sel.ofServers("s.id")+` ORDER BY s.name, e.url, e.id`, sel)
 }
 
-// selectPastEndpoints is selectEndpoints as of @at, rebuilt from the periods.
+// selectPastEndpoints is selectEndpoints as of @at, rebuilt from the periods. A
+// run keeps only its first detail, which may name a rule that has since given way.
 var selectPastEndpoints = `
 	SELECT e.id, s.name, e.url, listing.transport, coalesce(unvisited.status, o.status),
-		CASE unvisited.status WHEN 'delisted' THEN $text$` + detailDelisted + `$text$
-			WHEN 'pending' THEN $text$` + detailPending + `$text$ ELSE o.detail END,
+		CASE WHEN unvisited.status = 'delisted' THEN @delisted WHEN unvisited.status = 'pending' THEN @pending
+			WHEN o.status = 'robots-disallowed' AND v.from_at > o.from_at
+				THEN format('Line %s of %s, "%s" (for User-agent: %s), disallows %s.', v.line, v.file_url, v.rule, v.agent_group, v.url)
+			ELSE o.detail END,
 		` + lastSeen("o") + `, v.url, v.allowed, v.agent_group, v.rule, v.line,
 		` + lastSeen("good") + `, l.tools, l.digest, l.extras_digest, good.protocol, c.url, c.tools
 	FROM endpoints e
@@ -155,7 +159,7 @@ var selectPastEndpoints = `
 		ORDER BY id DESC LIMIT 1) good ON true
 	LEFT JOIN lists l ON l.id = good.list_id
 	LEFT JOIN LATERAL (SELECT CASE WHEN listing.until_at <= @at THEN 'delisted'
-		WHEN o.id IS NULL OR ` + nextDelisting("o.from_at") + ` IS NOT NULL THEN 'pending' END AS status OFFSET 0) unvisited ON true
+		WHEN o.id IS NULL OR ` + nextDelisting("o.from_at") + ` <= @at THEN 'pending' END AS status OFFSET 0) unvisited ON true
 	LEFT JOIN LATERAL (SELECT * FROM verdicts WHERE endpoint_id = e.id AND purpose <> 'card' AND from_at <= @at AND until_at >= o.from_at
 		ORDER BY (NOT allowed AND o.status = CASE WHEN rule IS NULL THEN 'robots-unreachable' ELSE 'robots-disallowed' END) DESC,
 			(purpose = 'endpoint' AND o.status NOT LIKE 'robots-%') DESC, from_at DESC, id LIMIT 1) v ON true

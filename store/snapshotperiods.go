@@ -18,7 +18,7 @@ type Period struct {
 }
 
 // periodColumns fills a Period from servers s, endpoints e and periods p.
-const periodColumns = `s.name, e.url, p.from_at, p.last_seen, p.ended_at`
+const periodColumns = `s.name, e.url, p.from_at, p.last_seen, CASE WHEN p.ended_at <= @at THEN p.ended_at END`
 
 // selectPeriods is a query for the selected periods, by server and URL and then
 // by p.place. periods is a subquery for those of one endpoint e.
@@ -27,7 +27,8 @@ func selectPeriods(sel Selection, columns, periods string) string {
 		FROM (SELECT e.id, e.url, s.name FROM servers s JOIN endpoints e ON e.server_id = s.id
 			WHERE ` + sel.ofServers("s.id") + ` ORDER BY s.name, e.url, e.id) e,
 		LATERAL (SELECT e.name) s, LATERAL (` + periods + ` OFFSET 0) p
-		WHERE p.from_at <= @until AND (p.ended_at IS NULL OR (NOT @in_force AND (p.ended_at > @since OR p.last_seen >= @since)))
+		WHERE p.from_at <= @until AND (p.ended_at IS NULL OR p.ended_at > @at
+			OR (NOT @in_force AND (p.ended_at > @since OR p.last_seen >= @since)))
 		ORDER BY e.name, e.url, e.id, p.from_at, p.place`
 }
 
@@ -38,9 +39,9 @@ func lastSeen(row string) string {
 }
 
 // nextDelisting is the SQL for when endpoint e next left the registry, from a
-// time up to @at. A listing that gives way to one with another transport is no delisting.
+// time on. A listing that gives way to one with another transport is no delisting.
 func nextDelisting(from string) string {
-	return `(SELECT min(gone.until_at) FROM listings gone WHERE gone.endpoint_id = e.id AND gone.until_at BETWEEN ` + from + ` AND @at
+	return `(SELECT min(gone.until_at) FROM listings gone WHERE gone.endpoint_id = e.id AND gone.until_at >= ` + from + `
 		AND NOT EXISTS (SELECT FROM listings back WHERE back.endpoint_id = e.id AND back.from_at = gone.until_at AND back.transport <> gone.transport))`
 }
 
@@ -124,30 +125,26 @@ type RobotsPeriod struct {
 // RobotsPeriods yields the selected verdicts, each endpoint's oldest first.
 func (s *Snapshot) RobotsPeriods(ctx context.Context, sel Selection) iter.Seq2[RobotsPeriod, error] {
 	// A closed row does not say when it closed, so that is taken from what came
-	// next. A hop that dropped out of visits which were otherwise the same left no
-	// trace of the moment, and ends at its last sighting.
+	// next. An allowed hop that dropped out of visits which were otherwise the same
+	// left no trace of the moment, and ends at its last sighting.
 	return streamRows(ctx, s.tx, pgx.RowToStructByPos[RobotsPeriod], selectPeriods(sel,
 		`p.purpose, p.url, p.agent, p.allowed, p.agent_group, p.rule, p.line, CASE WHEN p.until_at <= @at THEN p.times END,
 		p.file_url, p.file_status, (SELECT body FROM blobs WHERE hash = p.file),
 		CASE WHEN p.splice IS NOT NULL AND p.until_at <= @at THEN (SELECT `+latestFile+` FROM blobs b, (SELECT p.*) v WHERE b.hash = v.file) END,
 		CASE WHEN p.fetched_at <= @at AND (p.splice IS NULL OR p.until_at <= @at) THEN p.fetched_at END`, `
 		SELECT v.*, v.id AS place, `+lastSeen("v")+` AS last_seen, CASE
-			WHEN v.open OR v.until_at > @at THEN NULL
-			WHEN v.purpose = 'hop' AND NOT EXISTS (SELECT FROM observations WHERE endpoint_id = e.id AND until_at = v.until_at)
+			WHEN v.open THEN NULL
+			WHEN v.purpose = 'hop' AND v.allowed AND NOT EXISTS (SELECT FROM observations WHERE endpoint_id = e.id AND until_at = v.until_at)
 				AND NOT EXISTS (SELECT FROM verdicts WHERE endpoint_id = e.id AND purpose = 'endpoint' AND until_at = v.until_at)
-				THEN least(`+nextVerdict+`, CASE WHEN NOT EXISTS (
-					SELECT FROM verdicts WHERE endpoint_id = e.id AND purpose = 'hop' AND url = v.url AND id > v.id) THEN v.until_at END)
-			ELSE least(`+nextVerdict+`, `+nextDelisting("v.until_at")+`, CASE v.purpose
-				WHEN 'card' THEN (SELECT min(ended_at) FROM cards WHERE endpoint_id = e.id AND ended_at > v.until_at AND ended_at <= @at)
-				ELSE (SELECT min(from_at) FROM observations WHERE endpoint_id = e.id AND from_at > v.until_at AND from_at <= @at) END)
+				THEN v.until_at
+			ELSE coalesce(least(`+nextDelisting("v.until_at")+`,
+				(SELECT min(from_at) FROM verdicts WHERE endpoint_id = e.id AND id > v.id
+					AND (purpose = 'card') = (v.purpose = 'card') AND from_at > v.until_at),
+				CASE v.purpose WHEN 'card' THEN (SELECT min(ended_at) FROM cards WHERE endpoint_id = e.id AND ended_at > v.until_at)
+					ELSE (SELECT min(from_at) FROM observations WHERE endpoint_id = e.id AND from_at > v.until_at) END), v.until_at)
 			END AS ended_at
 		FROM verdicts v WHERE v.endpoint_id = e.id AND v.from_at <= @at`), sel)
 }
-
-// nextVerdict is the SQL for when the first verdict after v began, among those
-// for the card or those for the rest, up to @at.
-const nextVerdict = `(SELECT min(from_at) FROM verdicts WHERE endpoint_id = e.id AND id > v.id
-	AND (purpose = 'card') = (v.purpose = 'card') AND from_at > v.until_at AND from_at <= @at)`
 
 // Sweeps yields the sweeps that began in the selected range and, if sel.At is
 // set, had ended by then. Their settings and pulls may hold secrets and paths.

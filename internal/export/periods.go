@@ -51,10 +51,7 @@ func newTool(period store.ToolPeriod) tool {
 	if t.Definition == nil {
 		return t
 	}
-	t.json = new(legible(t.Definition))
-	if t.exact = exactCopy(t.Definition); t.exact != nil && !json.Valid(*t.json) {
-		t.json = nil
-	}
+	t.json, t.exact = new(legible(t.Definition)), exactCopy(t.Definition)
 	if list, err := toolset.New([]json.RawMessage{t.Definition}); err == nil {
 		t.name = nonEmpty(list.Tools[0].Name)
 	}
