@@ -111,10 +111,12 @@ func (s *Store) appendChanges(ctx context.Context, tx pgx.Tx, drafts []*draft) e
 		SELECT (at AT TIME ZONE 'UTC')::date, kind, severity, count(*) FROM changes WHERE seq BETWEEN $1 AND $2 GROUP BY 1, 2, 3
 		ON CONFLICT (day, kind, severity) DO UPDATE SET changes = change_days.changes + excluded.changes`, first, seq)
 	statements.Queue(`UPDATE log_head SET seq = $1, at = $2, frontier = $3`, seq, at, frontier)
+	var woken []int64
+	queueDeliveries(&statements, first, seq, &woken)
 	if err := tx.SendBatch(ctx, &statements).Close(); err != nil {
 		return fmt.Errorf("append to the log: %w", err)
 	}
-	return nil
+	return s.wakeWebhooks(ctx, tx, woken)
 }
 
 // complete fills in all of a draft that does not depend on its place in the log.

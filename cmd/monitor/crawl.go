@@ -22,11 +22,15 @@ type crawlCommand struct {
 	JSON bool `name:"json" help:"Print the sweep as JSON."`
 	Due  bool `help:"Read only what the scheduler would, and pull the registry incrementally."`
 	sweepFlags
+	webhookFlags
 	databaseFlags
 	logFlags
 }
 
 func (c *crawlCommand) Run(ctx context.Context, con console) error {
+	if err := c.readWebhooks(); err != nil {
+		return err
+	}
 	scope := store.ScopeAll
 	if c.Due {
 		scope = store.ScopeDue
@@ -39,6 +43,12 @@ func (c *crawlCommand) Run(ctx context.Context, con console) error {
 		if err != nil {
 			return err
 		}
+		notifier, err := c.notifier(ctx, db, &c.networkFlags, options.Log)
+		if err != nil {
+			return err
+		}
+		defer notifier.Start(ctx)()
+		defer flushWebhooks(ctx, notifier, con.err)
 		sweep, err := crawler.Crawl(ctx, scope)
 		bar.clear()
 		if ctx.Err() != nil && sweep.State != store.SweepFinished {

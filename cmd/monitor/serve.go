@@ -18,6 +18,7 @@ type serveCommand struct {
 	Role string `enum:"all,web,worker" default:"all" help:"What this process does: all, web (only the site) or worker (only sweeps)."`
 	siteFlags
 	sweepFlags
+	webhookFlags
 	databaseFlags
 	logFlags
 }
@@ -31,6 +32,9 @@ func (c *serveCommand) Validate() error {
 }
 
 func (c *serveCommand) Run(ctx context.Context, con console) error {
+	if err := c.readWebhooks(); err != nil {
+		return err
+	}
 	log := c.logger(con.err)
 	options := c.crawlOptions(log)
 	// A worker listens only if asked to, so that several can share a machine.
@@ -46,7 +50,12 @@ func (c *serveCommand) Run(ctx context.Context, con console) error {
 		defer sweeping.Wait()
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
+		notifier, err := c.notifier(ctx, db, &c.networkFlags, log)
+		if err != nil {
+			return err
+		}
 		if c.Role != "web" {
+			defer notifier.Start(ctx)()
 			crawler, err := crawl.New(db, options)
 			if err != nil {
 				return err

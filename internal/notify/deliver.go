@@ -1,0 +1,163 @@
+package notify
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/riverqueue/river"
+	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/egress"
+	"github.com/mcpmonitor/mcp-monitor/store"
+)
+
+const (
+	// sendTimeout is the low end of what Standard Webhooks recommends.
+	sendTimeout = 15 * time.Second
+	// stopGrace lets a request that is under way at a stop end, so that it is not sent twice.
+	stopGrace = 2 * time.Second
+
+	firstWait   = time.Second
+	longestWait = 5 * time.Minute
+)
+
+// workWebhook is the River worker that sends what is due for one webhook.
+func (n *Notifier) workWebhook(ctx context.Context, job *river.Job[store.WebhookJob]) error {
+	transport := n.egress.Transport()
+	defer transport.Close()
+	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, cancel) })()
+
+	for ctx.Err() == nil {
+		d, err := n.store.NextDelivery(lasting, job.Args.Webhook, n.Now())
+		if errors.Is(err, store.ErrNotFound) {
+			if err = n.store.EndJob(lasting, job.ID); err == nil {
+				return nil
+			}
+		} else if err == nil {
+			err = n.deliver(lasting, transport, d)
+		}
+		if err != nil && ctx.Err() == nil {
+			n.Log.Warn("a webhook's job could not use the database", "error", err)
+			return river.JobSnooze(firstWait)
+		}
+	}
+	return river.JobSnooze(0)
+}
+
+// deliver makes one try and stores its outcome. An error is the database's, or that of ctx.
+func (n *Notifier) deliver(ctx context.Context, transport http.RoundTripper, d store.Delivery) error {
+	change, err := n.store.Change(ctx, d.Seq)
+	if err != nil {
+		return err
+	}
+	problem, pause := n.send(ctx, transport, d, change)
+	if problem == "" {
+		if d.ReceiverFailing != nil {
+			n.Log.Info("a webhook's receiver is back", "webhook", d.Name)
+		}
+		return n.store.Delivered(ctx, d)
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	now := n.Now()
+	failure := store.DeliveryFailure{
+		At: now, Problem: problem, ReceiverRetry: retryAt(d.ReceiverFailing, now), MessageRetry: retryAt(d.MessageFailing, now),
+	}
+	if pause > 0 {
+		failure.PausedUntil = now.Add(pause)
+	}
+	// An outage is logged as it begins, and later at the slowest pace of its retries.
+	if last, _ := n.warned.Load(d.Webhook); last == nil || now.Sub(last.(time.Time)) >= longestWait {
+		n.warned.Store(d.Webhook, now)
+		n.Log.Warn("a webhook failed, and will be tried until it succeeds", "webhook", d.Name, "change", d.Seq, "problem", problem)
+	}
+	return n.store.PostponeDelivery(ctx, d, failure)
+}
+
+// retryAt waits half as long as the failures have lasted. Counting tries instead
+// would turn a burst of changes during a short outage into a long wait.
+func retryAt(failingSince *time.Time, now time.Time) time.Time {
+	if failingSince == nil {
+		return now.Add(firstWait)
+	}
+	return now.Add(min(max(now.Sub(*failingSince)/2, firstWait), longestWait))
+}
+
+// send posts a change. It returns why the receiver did not accept it, in words
+// that hold no part of the URL or the answer, and any pause that it asked for.
+func (n *Notifier) send(ctx context.Context, transport http.RoundTripper, d store.Delivery, change store.Change) (problem string, pause time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
+	defer cancel()
+	req, err := n.request(ctx, d, change)
+	if err != nil {
+		return "the message could not be built: " + err.Error(), 0
+	}
+	resp, err := transport.RoundTrip(req) // which, unlike a Client, follows no redirect
+	if err != nil {
+		return withoutURL(egress.Explain(err), req), 0
+	}
+	defer resp.Body.Close()
+	// Reading a short answer keeps the connection; one that never ends must not hold us.
+	defer time.AfterFunc(100*time.Millisecond, cancel).Stop()
+	_, _ = io.CopyN(io.Discard, resp.Body, 4<<10)
+	if resp.StatusCode/100 == 2 {
+		return "", 0
+	}
+	problem = strings.TrimSpace(fmt.Sprintf("it answered %d %s", resp.StatusCode, http.StatusText(resp.StatusCode)))
+	if resp.StatusCode/100 == 3 {
+		problem += ", and redirects are not followed; give the final URL"
+	}
+	after := strings.TrimSpace(resp.Header.Get("Retry-After"))
+	if seconds, err := strconv.ParseUint(after, 10, 32); err == nil {
+		pause = time.Duration(seconds) * time.Second
+	} else if until, err := http.ParseTime(after); err == nil {
+		pause = until.Sub(n.Now())
+	}
+	return problem, min(pause, longestWait)
+}
+
+// withoutURL takes the parts of a request's URL out of words. Even a host name may be a token.
+func withoutURL(words string, req *http.Request) string {
+	for _, part := range []string{req.URL.RawQuery, req.URL.EscapedPath(), req.URL.Path, req.URL.Hostname()} {
+		if len(part) > 3 {
+			words = strings.ReplaceAll(words, part, "…")
+		}
+	}
+	return words
+}
+
+func (n *Notifier) request(ctx context.Context, d store.Delivery, change store.Change) (*http.Request, error) {
+	payload, err := body(d.Format, change, cmp.Or(n.PublicURL, d.Site))
+	if err != nil {
+		return nil, err
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, d.URL, bytes.NewReader(payload))
+	if err != nil {
+		return nil, errors.New("the URL is not well formed")
+	}
+	now := n.Now()
+	req.Header.Set("Content-Type", "application/json")
+	req.Header.Set(standardwebhooks.HeaderWebhookID, d.ID)
+	req.Header.Set(standardwebhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
+	if len(d.Secret) == 0 {
+		return req, nil
+	}
+	signer, err := standardwebhooks.NewWebhookRaw(d.Secret)
+	if err != nil {
+		return nil, err
+	}
+	signature, err := signer.Sign(d.ID, now, payload)
+	req.Header.Set(standardwebhooks.HeaderWebhookSignature, signature)
+	return req, err
+}

@@ -1,0 +1,165 @@
+package notify
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/plain"
+	"github.com/mcpmonitor/mcp-monitor/store"
+	"github.com/mcpmonitor/mcp-monitor/toolset"
+)
+
+const (
+	// maxBody is the size under which Standard Webhooks recommends staying.
+	maxBody = 20_000
+	// maxField is the most characters of a name, URL or version in a message that is cut.
+	maxField = 500
+	// maxValue is the most bytes of a detail's value in a message that is cut.
+	maxValue = 1000
+)
+
+// event is the body that Standard Webhooks describes.
+type event struct {
+	Type      string    `json:"type"`
+	Timestamp time.Time `json:"timestamp"`
+	Data      eventData `json:"data"`
+}
+
+type eventData struct {
+	store.Change
+	URL *string `json:"url"`
+	// Truncated says that the change was cut to fit, so its content hash no longer covers it.
+	Truncated bool `json:"truncated"`
+}
+
+// body returns the message about a change. site may be empty.
+func body(format string, change store.Change, site string) ([]byte, error) {
+	var link *string
+	if site != "" {
+		link = new(fmt.Sprintf("%s/changes/%d", strings.TrimRight(site, "/"), change.Seq))
+	}
+	if format == formatSlack {
+		return encode(slackMessageOf(change, link))
+	}
+	e := event{Type: "change." + string(change.Kind), Timestamp: change.At, Data: eventData{Change: change, URL: link}}
+	if whole, err := encode(e); err != nil || len(whole) < maxBody {
+		return whole, err
+	}
+	return shortened(e)
+}
+
+// shortened returns an event with as many details as fit, the flagged and the severest first.
+func shortened(e event) ([]byte, error) {
+	var details []toolset.Detail
+	if err := json.Unmarshal(e.Data.Details, &details); err != nil {
+		return nil, err
+	}
+	e.Data.Truncated, e.Data.Details = true, json.RawMessage("[]")
+	for _, field := range []*string{&e.Data.Server, e.Data.Endpoint, e.Data.Before, e.Data.After} {
+		if field != nil && len(*field) > maxField {
+			*field = plain.Clip(*field, maxField)
+		}
+	}
+	bare, err := encode(e)
+	if err != nil {
+		return nil, err
+	}
+	severities := toolset.Severities()
+	slices.SortStableFunc(details, func(a, b toolset.Detail) int {
+		return cmp.Or(min(len(b.Flags), 1)-min(len(a.Flags), 1), slices.Index(severities, a.Severity)-slices.Index(severities, b.Severity))
+	})
+	kept, room := []json.RawMessage{}, maxBody-len(bare)
+	for _, d := range details {
+		d.Before, d.After = shortValue(d.Before), shortValue(d.After)
+		raw, err := encode(d)
+		if err != nil {
+			return nil, err
+		}
+		if len(raw)+1 < room {
+			kept, room = append(kept, raw), room-len(raw)-1
+		}
+	}
+	if e.Data.Details, err = encode(kept); err != nil {
+		return nil, err
+	}
+	return encode(e)
+}
+
+// shortValue replaces a long value by a string that holds its beginning.
+func shortValue(raw json.RawMessage) json.RawMessage {
+	if len(raw) <= maxValue {
+		return raw
+	}
+	text := string(raw)
+	_ = json.Unmarshal(raw, &text)                // any other value is shown as JSON
+	raw, _ = encode(plain.Clip(text, maxValue/2)) // a string always encodes
+	return raw
+}
+
+func encode[T any](v T) ([]byte, error) {
+	var b bytes.Buffer
+	enc := json.NewEncoder(&b)
+	enc.SetEscapeHTML(false)
+	err := enc.Encode(v)
+	return bytes.TrimSuffix(b.Bytes(), []byte{'\n'}), err
+}
+
+// slackMessage suits Slack, which shows Blocks, and its imitators, which show Text.
+type slackMessage struct {
+	Text        string       `json:"text"`
+	Blocks      []slackBlock `json:"blocks"`
+	Parse       string       `json:"parse"`
+	UnfurlLinks bool         `json:"unfurl_links"`
+	UnfurlMedia bool         `json:"unfurl_media"`
+}
+
+type slackBlock struct {
+	Type string    `json:"type"`
+	Text slackText `json:"text"`
+}
+
+type slackText struct {
+	Type  string `json:"type"`
+	Text  string `json:"text"`
+	Emoji *bool  `json:"emoji,omitempty"`
+}
+
+var (
+	slackEscapes = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
+	// inert takes from foreign text what could end a code span, call a person or make a link.
+	inert = strings.NewReplacer("`", "'", "@", "＠", "://", "[:]//", "www.", "www[.]", "](", "] (")
+)
+
+func slackMessageOf(c store.Change, link *string) slackMessage {
+	verdict := string(c.Severity)
+	for _, flag := range c.Flags {
+		verdict += ", " + string(flag)
+	}
+	// Even if every character is escaped, a block stays within Slack's 3,000.
+	server := slackEscapes.Replace(inert.Replace(plain.Clip(c.Server, 200)))
+	summary := slackEscapes.Replace(inert.Replace(plain.Clip(cmp.Or(c.Summary, "(no summary)"), 500)))
+	if c.Retracted {
+		summary = "Its content has been retracted."
+	}
+	where := fmt.Sprintf("Change %d", c.Seq)
+	if link != nil {
+		where = fmt.Sprintf("<%s|%s>", strings.ReplaceAll(slackEscapes.Replace(*link), "|", "%7C"), where)
+	}
+	where += fmt.Sprintf(" (%s), seen %s", c.Kind, c.At.UTC().Format("2006-01-02 15:04 UTC"))
+	literal := func(text string) slackBlock {
+		return slackBlock{Type: "section", Text: slackText{Type: "plain_text", Text: text, Emoji: new(false)}}
+	}
+	return slackMessage{
+		Text:  fmt.Sprintf("`%s`: %s\n`%s`\n%s", server, verdict, summary, where),
+		Parse: "none",
+		Blocks: []slackBlock{
+			literal(server + ": " + verdict), literal(summary),
+			{Type: "section", Text: slackText{Type: "mrkdwn", Text: where}},
+		},
+	}
+}

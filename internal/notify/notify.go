@@ -1,0 +1,165 @@
+// Package notify delivers changes to webhooks, at least once each. The store
+// queues a change's deliveries in the change's own transaction; any process
+// that runs a Notifier may then send them.
+package notify
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/riverqueue/river"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/egress"
+	"github.com/mcpmonitor/mcp-monitor/store"
+)
+
+const (
+	// lookInterval is how often a process looks for webhooks, and for retries that have fallen due.
+	lookInterval = 500 * time.Millisecond
+	// stopTimeout bounds the wait for River to put back its jobs.
+	stopTimeout = stopGrace + 2*time.Second
+
+	// Flush ends after flushLimit, or once nothing has been delivered for flushPatience.
+	flushLimit    = 2 * time.Minute
+	flushPatience = sendTimeout + 2*time.Second
+)
+
+// Options configure a Notifier.
+type Options struct {
+	// Egress is the way out. Its address guard is not used: the operator chose the receivers.
+	Egress egress.Config
+	// PublicURL is the base of links. Without it, the one stored with a webhook is.
+	PublicURL string
+	Log       *slog.Logger
+	// Now replaces the system's clock.
+	Now func() time.Time
+}
+
+// Notifier is one process's part in delivering the webhooks of a database.
+type Notifier struct {
+	Options
+	store  *store.Store
+	egress *egress.Egress
+	warned sync.Map // webhook id to when its failure was last logged
+}
+
+// New returns a Notifier that does nothing yet.
+func New(db *store.Store, options Options) (*Notifier, error) {
+	n := &Notifier{Options: options, store: db}
+	n.Log = cmp.Or(n.Log, slog.New(slog.DiscardHandler))
+	if n.Now == nil {
+		n.Now = time.Now
+	}
+	n.Egress.AllowPrivate = true
+	var err error
+	n.egress, err = egress.New(n.Egress)
+	return n, err
+}
+
+// Start delivers in the background until ctx ends or stop is called, beginning
+// with whatever is waiting. It outlasts failures of the database.
+func (n *Notifier) Start(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	running.Go(func() {
+		for ctx.Err() == nil {
+			// A monitor with no webhooks keeps no connections for them.
+			if subscribed, _ := n.store.HasWebhooks(ctx); subscribed {
+				if err := n.work(ctx); ctx.Err() == nil {
+					n.Log.Warn("the webhooks' worker stopped, and will start again", "error", err)
+				}
+			}
+			sleep(ctx, 2*lookInterval)
+		}
+	})
+	return func() {
+		cancel()
+		running.Wait()
+	}
+}
+
+// work runs webhook jobs until ctx ends or the database is lost. It has a River
+// client of its own, as a sweep's ends before the sweep's last changes are appended.
+func (n *Notifier) work(ctx context.Context) error {
+	if err := n.store.HurryDeliveries(ctx); err != nil {
+		return err
+	}
+	ctx, presence, err := n.store.Announce(ctx, n.Now(), func(string, time.Time) {})
+	if err != nil {
+		return err
+	}
+	defer presence.Release()
+	workers := river.NewWorkers()
+	river.AddWorker(workers, river.WorkFunc(n.workWebhook))
+	queue, err := n.store.NewQueue(&river.Config{
+		ID:            presence.ClientID,
+		Queues:        map[string]river.QueueConfig{store.WebhookQueue: {MaxWorkers: maxWebhooks}},
+		Workers:       workers,
+		Logger:        slog.New(slog.DiscardHandler), // the loop below meets, and logs, the same failures
+		FetchCooldown: 20 * time.Millisecond, FetchPollInterval: lookInterval,
+		// Whichever client leads applies these to all jobs, so they are the sweeps' too.
+		JobTimeout: -1, RescueStuckJobsAfter: 7 * 24 * time.Hour, CompletedJobRetentionPeriod: time.Minute,
+	})
+	if err != nil {
+		return err
+	}
+	if err := queue.Start(ctx); err != nil {
+		return err
+	}
+	for ; ctx.Err() == nil; sleep(ctx, lookInterval) {
+		err := cmp.Or(n.store.FreeAbandonedJobs(ctx), n.store.QueueWebhooks(ctx, n.Now()))
+		if err != nil && ctx.Err() == nil {
+			n.Log.Warn("could not look after the webhooks' queue", "error", err)
+		}
+	}
+	select {
+	case <-queue.Stopped():
+	case <-time.After(stopTimeout):
+	}
+	return context.Cause(ctx)
+}
+
+// Flush has everything that is waiting tried now, by a started Notifier, and
+// returns what is left. It takes two minutes at most, and a few seconds if the
+// receivers that are left refuse at once.
+func (n *Notifier) Flush(ctx context.Context) ([]store.Backlog, error) {
+	if err := n.store.HurryDeliveries(ctx); err != nil {
+		return nil, err
+	}
+	began, moved, least := time.Now(), time.Now(), math.MaxInt
+	for {
+		backlogs, err := n.store.Backlogs(ctx)
+		if err != nil {
+			return nil, err
+		}
+		waiting := 0
+		for _, b := range backlogs {
+			waiting += b.Waiting
+		}
+		if waiting < least {
+			least, moved = waiting, time.Now()
+		}
+		hopeful := slices.ContainsFunc(backlogs, func(b store.Backlog) bool {
+			return b.Failures <= store.ProbeAfter && (b.PausedUntil == nil || b.PausedUntil.Sub(n.Now()) < flushPatience)
+		})
+		if !hopeful || time.Since(moved) > flushPatience || time.Since(began) > flushLimit {
+			return backlogs, nil
+		}
+		if err := n.store.QueueWebhooks(ctx, n.Now()); err != nil {
+			return nil, err
+		}
+		sleep(ctx, 50*time.Millisecond)
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}

@@ -1,0 +1,161 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/riverqueue/river"
+)
+
+// WebhookQueue is the River queue of WebhookJobs.
+const WebhookQueue = "webhooks"
+
+// WebhookJob is the River job that delivers what is due for one webhook. A
+// webhook has at most one, so a dead receiver occupies one worker whatever its backlog.
+type WebhookJob struct {
+	Webhook int64 `json:"webhook"`
+}
+
+// Kind names the job for River.
+func (WebhookJob) Kind() string { return "webhook" }
+
+func webhookJobs(webhooks []int64) []river.InsertManyParams {
+	jobs := make([]river.InsertManyParams, len(webhooks))
+	for i, id := range webhooks {
+		options := hostJobOptions(priorityFirst)
+		options.Queue = WebhookQueue
+		jobs[i] = river.InsertManyParams{Args: WebhookJob{Webhook: id}, InsertOpts: options}
+	}
+	return jobs
+}
+
+// queueDeliveries adds to an append's statements the one that gives changes
+// first to last to the webhooks that want them. Once the statements have run,
+// woken holds those webhooks.
+func queueDeliveries(statements *pgx.Batch, first, last int64, woken *[]int64) {
+	statements.Queue(`
+		WITH queued AS (
+			INSERT INTO deliveries (webhook_id, seq)
+			SELECT w.id, c.seq FROM webhooks w, changes c
+			WHERE c.seq BETWEEN $1 AND $2 AND c.repeats IS NULL AND NOT c.imported
+				AND (c.severity = ANY(w.severities) OR c.flags <> '{}') AND lower(c.server COLLATE "C") LIKE ANY(w.servers)
+			RETURNING webhook_id)
+		UPDATE webhooks SET retry_at = NULL WHERE id IN (SELECT webhook_id FROM queued) RETURNING id`, first, last).
+		Query(func(rows pgx.Rows) (err error) {
+			*woken, err = pgx.CollectRows(rows, pgx.RowTo[int64])
+			return err
+		})
+}
+
+// wakeWebhooks gives each webhook a job, in the transaction that gave it work.
+func (s *Store) wakeWebhooks(ctx context.Context, tx pgx.Tx, webhooks []int64) error {
+	if len(webhooks) == 0 {
+		return nil
+	}
+	_, err := s.jobs.InsertManyTx(ctx, tx, webhookJobs(webhooks))
+	return err
+}
+
+// deliveryDue holds for a delivery d of a webhook w that may be tried at $1.
+const deliveryDue = `d.webhook_id = w.id AND coalesce(greatest(w.retry_at, w.paused_until) <= $1, true) AND coalesce(d.retry_at <= $1, true)`
+
+// QueueWebhooks gives a job to each webhook that has none and has a delivery
+// due: a retry, or a change that came as its last job was ending.
+func (s *Store) QueueWebhooks(ctx context.Context, now time.Time) error {
+	due, err := collect(ctx, s.pool, pgx.RowTo[int64], `
+		SELECT id FROM webhooks w WHERE EXISTS (SELECT FROM deliveries d WHERE `+deliveryDue+`)
+			AND NOT EXISTS (SELECT FROM river_job WHERE kind = $2 AND finalized_at IS NULL AND (args->>'webhook')::bigint = w.id)`,
+		now, WebhookJob{}.Kind())
+	if err != nil || len(due) == 0 {
+		return err
+	}
+	_, err = s.jobs.InsertMany(ctx, webhookJobs(due))
+	return err
+}
+
+// Delivery is a change that a webhook's receiver has not accepted yet.
+type Delivery struct {
+	Webhook, Seq int64
+	// ID is the same on every try, and differs for every other delivery.
+	ID                      string
+	Name, URL, Format, Site string
+	Secret                  []byte
+	// ReceiverFailing and MessageFailing say since when the webhook, and this
+	// delivery, have had only failures; nil if they have had none.
+	ReceiverFailing, MessageFailing *time.Time
+}
+
+// ProbeAfter is after how many failures in a row a webhook is offered its least
+// tried delivery instead of its oldest. Otherwise one message that the receiver
+// cannot take would hold back all the rest.
+const ProbeAfter = 3
+
+// NextDelivery returns what a webhook should be sent now, or ErrNotFound.
+func (s *Store) NextDelivery(ctx context.Context, webhook int64, now time.Time) (Delivery, error) {
+	return one(ctx, s.pool, pgx.RowToStructByPos[Delivery], `
+		SELECT w.id, next.seq, 'msg_' || replace(w.token::text, '-', '') || '_' || next.seq,
+			w.name, w.url, w.format, w.site, w.secret, w.failing_since, next.failing_since
+		FROM webhooks w, LATERAL (
+			(SELECT * FROM deliveries d WHERE w.failures < $3 AND `+deliveryDue+` ORDER BY d.seq LIMIT 1) UNION ALL
+			(SELECT * FROM deliveries d WHERE w.failures >= $3 AND `+deliveryDue+` ORDER BY d.failures, d.seq LIMIT 1)) next
+		WHERE w.id = $2`, now, webhook, ProbeAfter)
+}
+
+// Delivered notes that the receiver accepted d.
+func (s *Store) Delivered(ctx context.Context, d Delivery) error {
+	return s.inTx(ctx, func(tx pgx.Tx) error {
+		var statements pgx.Batch
+		statements.Queue(`UPDATE webhooks SET failures = 0, failing_since = NULL, problem = '' WHERE id = $1 AND problem <> ''`, d.Webhook)
+		statements.Queue(`DELETE FROM deliveries WHERE webhook_id = $1 AND seq = $2`, d.Webhook, d.Seq)
+		return tx.SendBatch(ctx, &statements).Close()
+	})
+}
+
+// DeliveryFailure is a try that failed, and when the next may be.
+type DeliveryFailure struct {
+	At      time.Time
+	Problem string // free of URLs and secrets
+	// ReceiverRetry holds back the whole webhook, and MessageRetry this delivery.
+	ReceiverRetry, MessageRetry time.Time
+	// PausedUntil is the receiver's own Retry-After; zero for none.
+	PausedUntil time.Time
+}
+
+// PostponeDelivery notes a failed try. The delivery stays, however often it fails.
+func (s *Store) PostponeDelivery(ctx context.Context, d Delivery, f DeliveryFailure) error {
+	return s.inTx(ctx, func(tx pgx.Tx) error {
+		var statements pgx.Batch
+		statements.Queue(`UPDATE webhooks SET failures = failures + 1, failing_since = coalesce(failing_since, $2),
+			problem = $3, retry_at = $4, paused_until = $5 WHERE id = $1`, d.Webhook, f.At, f.Problem, f.ReceiverRetry, nullable(f.PausedUntil))
+		statements.Queue(`UPDATE deliveries SET failures = failures + 1, failing_since = coalesce(failing_since, $3), retry_at = $4
+			WHERE webhook_id = $1 AND seq = $2`, d.Webhook, d.Seq, f.At, f.MessageRetry)
+		return tx.SendBatch(ctx, &statements).Close()
+	})
+}
+
+// HurryDeliveries starts every wait afresh, except those that a receiver asked for.
+func (s *Store) HurryDeliveries(ctx context.Context) error {
+	if _, err := s.pool.Exec(ctx, `UPDATE deliveries SET failing_since = NULL, retry_at = NULL WHERE retry_at IS NOT NULL`); err != nil {
+		return err
+	}
+	_, err := s.pool.Exec(ctx, `UPDATE webhooks SET failures = 0, failing_since = NULL, retry_at = NULL WHERE failures > 0`)
+	return err
+}
+
+// Backlog is what waits for one webhook.
+type Backlog struct {
+	Name    string
+	Waiting int
+	// Failures counts its failed tries in a row, and Problem words the last one.
+	Failures    int
+	Problem     string
+	PausedUntil *time.Time
+}
+
+// Backlogs returns, by name, the webhooks for which anything is waiting.
+func (s *Store) Backlogs(ctx context.Context) ([]Backlog, error) {
+	return collect(ctx, s.pool, pgx.RowToStructByPos[Backlog], `
+		SELECT w.name, count(*), w.failures, w.problem, w.paused_until
+		FROM webhooks w JOIN deliveries d ON d.webhook_id = w.id GROUP BY w.id ORDER BY 1`)
+}

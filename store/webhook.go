@@ -1,0 +1,93 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/mcpmonitor/mcp-monitor/toolset"
+)
+
+// Webhook is a receiver's subscription to changes.
+type Webhook struct {
+	// Key says which stored webhook this one takes the place of.
+	Key string
+	// Name may be logged. URL and Secret may not.
+	Name, URL string
+	Secret    []byte
+	Format    string
+	// Servers are names, in which * stands for any text. None means all.
+	Servers []string
+	// Severity is the lowest that is announced without a flag.
+	Severity toolset.Severity
+}
+
+// Subscribed is what ReplaceWebhooks has to tell whoever wrote the webhooks.
+type Subscribed struct {
+	// Dropped counts the deliveries that were waiting for a webhook that is gone.
+	Dropped int
+	// Unknown holds the Servers that match no server, unless the record has none yet.
+	Unknown []string
+}
+
+var likePattern = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`, `*`, `%`)
+
+// ReplaceWebhooks makes hooks the subscriptions of every process. One whose Key
+// is already stored keeps what is waiting for it. site is the base of their links.
+func (s *Store) ReplaceWebhooks(ctx context.Context, hooks []Webhook, site string) (result Subscribed, err error) {
+	err = s.inTx(ctx, func(tx pgx.Tx) error {
+		// With the log's head, no change is being queued for a webhook as it goes.
+		if _, err := tx.Exec(ctx, `SELECT FROM log_head FOR UPDATE`); err != nil {
+			return err
+		}
+		keys := []string{}
+		for _, h := range hooks {
+			keys = append(keys, h.Key)
+			severities := slices.DeleteFunc(toolset.Severities(), func(s toolset.Severity) bool { return !s.AtLeast(h.Severity) })
+			patterns := serverPatterns(h.Servers)
+			if len(patterns) == 0 {
+				patterns = []string{"%"}
+			}
+			if _, err := tx.Exec(ctx, `
+				INSERT INTO webhooks (key, name, url, secret, format, site, servers, severities) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+				ON CONFLICT (key) DO UPDATE SET name = $2, url = $3, secret = $4, format = $5, site = $6, servers = $7, severities = $8`,
+				h.Key, h.Name, h.URL, h.Secret, h.Format, site, patterns, texts(severities)); err != nil {
+				return err
+			}
+		}
+		return tx.QueryRow(ctx, `WITH gone AS (DELETE FROM webhooks WHERE key <> ALL($1) RETURNING id)
+			SELECT count(*) FROM deliveries WHERE webhook_id IN (SELECT id FROM gone)`, keys).Scan(&result.Dropped)
+	})
+	if err != nil {
+		return result, err
+	}
+	var names []string
+	for _, h := range hooks {
+		names = append(names, h.Servers...)
+	}
+	result.Unknown, err = collect(ctx, s.pool, pgx.RowTo[string], `
+		SELECT DISTINCT given FROM unnest($1::text[], $2::text[]) AS t (given, pattern)
+		WHERE EXISTS (SELECT FROM servers) AND NOT EXISTS (SELECT FROM servers WHERE name = given)
+			AND NOT EXISTS (SELECT FROM servers WHERE lower(name) LIKE pattern) ORDER BY 1`, names, serverPatterns(names))
+	return result, err
+}
+
+// serverPatterns lowers only ASCII letters, as lower() does under the "C" collation.
+func serverPatterns(names []string) (patterns []string) {
+	for _, name := range names {
+		patterns = append(patterns, strings.Map(func(r rune) rune {
+			if 'A' <= r && r <= 'Z' {
+				return r - 'A' + 'a'
+			}
+			return r
+		}, likePattern.Replace(name)))
+	}
+	return patterns
+}
+
+// HasWebhooks reports whether any webhook is stored.
+func (s *Store) HasWebhooks(ctx context.Context) (bool, error) {
+	return one(ctx, s.pool, pgx.RowTo[bool], `SELECT EXISTS (SELECT FROM webhooks)`)
+}
