@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"iter"
 
 	"github.com/jackc/pgx/v5"
 	"golang.org/x/mod/sumdb/tlog"
@@ -48,11 +49,13 @@ func (s *Store) TreeHashes(ctx context.Context) tlog.HashReader {
 // LeafHashes returns the hashes of the first limit leaves that follow seq after,
 // as they were when each change was appended.
 func (s *Store) LeafHashes(ctx context.Context, after int64, limit int) ([]tlog.Hash, error) {
-	return leafHashes(ctx, s.pool, after, limit)
+	return collect(ctx, s.pool, scanHash, `SELECT substring(tree FOR 32) FROM changes WHERE seq > $1 ORDER BY seq LIMIT $2`, after, limit)
 }
 
-func leafHashes(ctx context.Context, q querier, after int64, limit int) ([]tlog.Hash, error) {
-	return collect(ctx, q, scanHash, `SELECT substring(tree FOR 32) FROM changes WHERE seq > $1 ORDER BY seq LIMIT $2`, after, limit)
+// EachLeafHash yields the hashes of the tree of a size, in order. An error is the last thing yielded.
+func (s *Store) EachLeafHash(ctx context.Context, size int64) iter.Seq2[tlog.Hash, error] {
+	return streamRows(ctx, s.pool, scanHash,
+		fmt.Sprintf(`SELECT substring(tree FOR 32) FROM changes WHERE seq <= %d ORDER BY seq`, size), Selection{})
 }
 
 func scanHash(row pgx.CollectableRow) (tlog.Hash, error) {

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bytes"
+	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
 	"net/http"
@@ -170,4 +172,45 @@ func TestVerifyOfARunningMonitor(t *testing.T) {
 			v.exec(`DELETE FROM changes; INSERT INTO changes SELECT * FROM pristine`)
 		}
 	})
+}
+
+func TestVerifyOfADatasetAndOfARetraction(t *testing.T) {
+	t.Parallel()
+	v := newVerifiable(t, filepath.Join(t.TempDir(), "log.key"), "s")
+	v.Update("https://s0.example/mcp", func(s *sim.Server) {
+		s.Tools = sim.Tools(`{"name":"b", "description":"<i> & \ud800 \u0000 ` + "\u2028é" + `"}`)
+	})
+	v.Sweep()
+	write := func() string {
+		dir := t.TempDir()
+		if got := monitor(t, "dataset", dir, "--format", "jsonl", "--database-url", v.DatabaseURL, "--log-key", v.keyFile); got.exit != exitFine {
+			t.Fatalf("got %+v", got)
+		}
+		return dir
+	}
+	first := write()
+	if got := expectVerify(t, exitFine, "Verified: 11 changes, 0 retracted", first, "--checkpoint", v.saved); strings.Contains(got.out, "Not checked") {
+		t.Errorf("got %+v", got)
+	}
+
+	if got := monitor(t, "retract", "https://s0.example/mcp", "--reason", "asked", "--yes", "--database-url", v.DatabaseURL); got.exit != exitFine {
+		t.Fatalf("got %+v", got)
+	}
+	for _, target := range []string{v.url, write()} {
+		expectVerify(t, exitFine, "Verified: 11 changes, 2 retracted", target, "--checkpoint", filepath.Join(first, "checkpoint"))
+	}
+	if got := v.get("/api/v1/tools?endpoint=https://s0.example/mcp"); !strings.Contains(got, `"status":410`) {
+		t.Errorf("the retracted list is served as %s", got)
+	}
+
+	changes, _ := os.ReadFile(filepath.Join(first, "changes.jsonl"))
+	sums, _ := os.ReadFile(filepath.Join(first, "SHA256SUMS"))
+	edited := bytes.Replace(changes, []byte(`"severity":"breaking"`), []byte(`"severity":"noise"`), 1)
+	sums = bytes.Replace(sums, fmt.Appendf(nil, "%x", sha256.Sum256(changes)), fmt.Appendf(nil, "%x", sha256.Sum256(edited)), 1)
+	for name, text := range map[string][]byte{"changes.jsonl": edited, "SHA256SUMS": sums} {
+		if err := os.WriteFile(filepath.Join(first, name), text, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	expectVerify(t, exitNegative, "change 11 was edited: it is not the change that was signed\nNot verified: 1 fault.", first)
 }

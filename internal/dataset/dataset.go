@@ -10,6 +10,7 @@ import (
 	"hash"
 	"io"
 	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -84,7 +85,7 @@ func Write(ctx context.Context, db *store.Store, dir string, options Options) (s
 	if err := db.WithSnapshot(ctx, func(s *store.Snapshot) error { return d.writeTables(ctx, s) }); err != nil {
 		return summary, err
 	}
-	if err := d.writePapers(); err != nil {
+	if err := d.writePapers(db.EachLeafHash(ctx, d.Tree.N)); err != nil {
 		return summary, err
 	}
 	for i, f := range d.files { // SHA256SUMS is the last
@@ -170,7 +171,7 @@ func (d *draft) writeTable(ctx context.Context, snapshot *store.Snapshot, table 
 }
 
 // writePapers writes all that is not a table.
-func (d *draft) writePapers() error {
+func (d *draft) writePapers(leaves iter.Seq2[tlog.Hash, error]) error {
 	checkpoint, err := d.Key.Sign(d.Tree)
 	if err != nil {
 		return err
@@ -186,6 +187,13 @@ func (d *draft) writePapers() error {
 		if err := d.writeText(paper[0], paper[1]); err != nil {
 			return err
 		}
+	}
+	f, err := d.create(signedlog.LeavesFile)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(signedlog.WriteLeafHashes(f, leaves), f.close()); err != nil {
+		return err
 	}
 	var sums strings.Builder
 	for _, f := range slices.SortedFunc(slices.Values(d.files), func(a, b *file) int { return strings.Compare(a.name, b.name) }) {

@@ -1,7 +1,9 @@
 package signedlog
 
 import (
+	"bufio"
 	"io"
+	"iter"
 
 	"golang.org/x/mod/sumdb/tlog"
 )
@@ -11,8 +13,16 @@ import (
 // themselves add up to the root, show which change it was.
 const LeavesFile = "leaves.txt"
 
-// WriteLeafHash writes the next line of a LeavesFile.
-func WriteLeafHash(w io.Writer, leaf tlog.Hash) error {
-	_, err := io.WriteString(w, leaf.String()+"\n")
-	return err
+// WriteLeafHashes writes a LeavesFile: a hash a line, in base64.
+func WriteLeafHashes(w io.Writer, leaves iter.Seq2[tlog.Hash, error]) error {
+	lines := bufio.NewWriter(w)
+	for leaf, err := range leaves {
+		if err == nil {
+			_, err = lines.WriteString(leaf.String() + "\n")
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return lines.Flush()
 }

@@ -89,7 +89,7 @@ func (s *sample) write() (dir string) {
 		must(0, enc.Encode(c))
 	}
 	for _, leaf := range s.leaves {
-		must(0, signedlog.WriteLeafHash(&leaves, leaf))
+		fmt.Fprintln(&leaves, leaf)
 	}
 	dir = s.t.TempDir()
 	for name, text := range map[string][]byte{
