@@ -13,7 +13,4 @@ CREATE TABLE retractions (
 CREATE INDEX ON retractions (endpoint_id);
 
 -- Deleting a list checks that no observation refers to it.
-CREATE INDEX IF NOT EXISTS observations_by_list ON observations (list_id) WHERE list_id IS NOT NULL;
-
--- Publishers type their server's name in any case.
-CREATE INDEX IF NOT EXISTS servers_by_lower_name ON servers (lower(name));
+CREATE INDEX observations_by_list ON observations (list_id) WHERE list_id IS NOT NULL;

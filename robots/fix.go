@@ -57,8 +57,8 @@ type Fix struct {
 	// empty if there was nothing to mend.
 	Added []Line
 	// Exact reports that no verdict moved but those of the targets and twins.
-	// It is false for Compatible and OptOut, and where a wildcard rule is longer
-	// than a target itself: only an Allow with wildcards can outrank that.
+	// It is false for Compatible and OptOut, with AnySegment, and where a wildcard
+	// rule is longer than a target: only an Allow with wildcards can outrank that.
 	Exact bool
 	// Consequences says, for the file's owner, what changes and for whom.
 	Consequences string

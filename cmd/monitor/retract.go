@@ -13,6 +13,7 @@ import (
 
 	"github.com/mcpmonitor/mcp-monitor/internal/audit"
 	"github.com/mcpmonitor/mcp-monitor/internal/plain"
+	"github.com/mcpmonitor/mcp-monitor/internal/when"
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
@@ -23,10 +24,10 @@ func init() {
 type retractCommand struct {
 	Subject   string `arg:"" optional:"" name:"name|url" help:"A server's name, or an endpoint's URL under every name that lists it."`
 	Reason    string `required:"" placeholder:"TEXT" help:"Why; it is kept with the time."`
-	Since     string `placeholder:"TIME" help:"Only what was read from then on: 2026-03-02 or 2026-03-02T15:04:05Z."`
+	Since     string `placeholder:"TIME" help:"Only what was read from then on: 2026-03-02, 2026-03-02T15:04:05Z or 7d."`
 	Until     string `placeholder:"TIME" help:"Only what was read up to then; a date includes its whole day."`
 	FromAudit bool   `help:"Withdraw all that \"monitor audit\" names."`
-	Yes       bool   `help:"Do it. Without this, only show what would go."`
+	Yes       bool   `env:"-" help:"Do it. Without this, only show what would go."`
 	databaseFlags
 }
 
@@ -39,16 +40,19 @@ func (c *retractCommand) Run(ctx context.Context, con console) error {
 	case !c.FromAudit && strings.TrimSpace(c.Subject) == "":
 		return errors.New("give a server's name, an endpoint's URL, or --from-audit")
 	}
-	since, _, err := retractBound("--since", c.Since)
+	since, err := retractBound("--since", c.Since, when.Parse)
 	if err != nil {
 		return err
 	}
-	_, until, err := retractBound("--until", c.Until)
+	until, err := retractBound("--until", c.Until, when.ParseEnd)
 	if err != nil {
 		return err
 	}
 	if !until.IsZero() && until.Before(since) {
 		return errors.New("--until is before --since")
+	}
+	if !until.IsZero() && until.Nanosecond() == 0 {
+		until = until.Add(time.Second - time.Microsecond) // we print times to the second
 	}
 	return c.withStore(ctx, func(db *store.Store) error {
 		withdrawals, err := c.withdrawals(ctx, db, since, until)
@@ -64,23 +68,16 @@ func (c *retractCommand) Run(ctx context.Context, con console) error {
 	})
 }
 
-// retractBound returns the first and last instant that a date or time stands for.
-func retractBound(flag, text string) (first, last time.Time, err error) {
-	if text = strings.ToUpper(strings.TrimSpace(text)); text == "" {
-		return first, last, nil
+// retractBound reads one end of the range; the zero time if it was not given.
+func retractBound(flag, text string, parse func(string, time.Time) (time.Time, error)) (time.Time, error) {
+	if text == "" {
+		return time.Time{}, nil
 	}
-	spelt := strings.Replace(strings.TrimSuffix(text, " UTC"), " ", "T", 1)
-	for layout, length := range map[string]time.Duration{
-		time.DateOnly: 24 * time.Hour, "2006-01-02T15:04": time.Minute, "2006-01-02T15:04:05": time.Second, time.RFC3339: time.Second,
-	} {
-		if first, err := time.Parse(layout, spelt); err == nil {
-			if strings.Contains(spelt, ".") {
-				return first, first, nil
-			}
-			return first, first.Add(length - time.Microsecond), nil
-		}
+	t, err := parse(text, time.Now())
+	if err != nil {
+		return t, fmt.Errorf("%s: %w", flag, err)
 	}
-	return first, last, fmt.Errorf("%s %.40q is not a date or time; write 2026-03-02 or 2026-03-02T15:04:05Z", flag, text)
+	return t, nil
 }
 
 func (c *retractCommand) withdrawals(ctx context.Context, db *store.Store, since, until time.Time) (all []store.Withdrawal, err error) {

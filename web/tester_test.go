@@ -1,0 +1,105 @@
+package web
+
+import (
+	"bytes"
+	"compress/zlib"
+	"encoding/base64"
+	"fmt"
+	"math/rand/v2"
+	"mime/multipart"
+	"net/http"
+	"net/url"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/mcpmonitor/mcp-monitor/robots"
+)
+
+func TestTheTesterDecidesSharesAndKeepsNothing(t *testing.T) {
+	t.Parallel()
+	r := whyRecord(t)
+	site, rows, requests := serveSite(t, r), r.Rows(), len(r.Requests())
+	ask := func(file, urls, agent string) answer {
+		return site.postForm("/tester", url.Values{"file": {file}, "urls": {urls}, "agent": {agent}})
+	}
+	expect := func(got answer, status int, texts ...string) {
+		t.Helper()
+		for _, text := range texts {
+			if got.status != status || !strings.Contains(got.body, text) {
+				t.Errorf("got %d, want %d with %q: %.3000s", got.status, status, text, got.body)
+			}
+		}
+	}
+
+	first := ask(whyRobots, "Weather.example/api/mcp\r\n\r\n /docs \nftp://x/", "")
+	expect(first, 200, "histor may not request 1 of the 2 URLs", "Differs, because of rule order", "not tested", "misspelt-directive",
+		"Allow: /api/mcp$", "neither access control nor legal permission", "monitor robots --agent=histor https://Weather.example/api/mcp https://Weather.example/docs")
+	link := strings.TrimPrefix(whyPart(t, first.body, `id="tester-share" href="(.*?)"`), site.URL)
+	if shared := site.page(link); shared != first.body {
+		t.Errorf("the link shows another result: %s", shared)
+	}
+	expect(site.get(link[:len(link)-3]), 400, "damaged")
+	expect(ask(whyRobots, "/api/mcp", "Googlebot/2.1"), 200, "Googlebot may request /api/mcp")
+	expect(ask("User-agent: *", "/", "$(id)"), 400, "is not an agent", "User-agent: *</textarea>")
+	expect(ask("", strings.Repeat("/a\n", 51), ""), 400, "50 URLs at most")
+	expect(ask("<!DOCTYPE html><html><title>Just a moment...</title>", "", ""), 200, "html-page")
+	expect(ask("\xff\x00", "/\xff\n\x00", ""), 200, "not tested")
+	expect(ask(strings.Repeat("#", maxBody), "/", ""), 413, "4 MiB")
+	expect(site.get("/tester?stored=WEATHER.example"), 200, "histor may not request /api/mcp: line 7", "our copy of")
+	expect(site.get("/tester?stored=unlisted.example"), 400, "We have no robots.txt")
+	expect(site.get("/tester?stored=down.example"), 400, "it answered 503")
+
+	large, random := []byte("User-agent: *\n"), rand.New(rand.NewPCG(1, 2))
+	for len(large) <= robots.MaxSize {
+		large = fmt.Appendf(large, "Disallow: /%x\n", random.Uint64())
+	}
+	expect(ask(string(large), "/mcp", ""), 200, "too-large", "too large to share", "lines not shown")
+
+	var bomb bytes.Buffer
+	packer := zlib.NewWriter(&bomb)
+	_, _ = packer.Write(make([]byte, 4<<20))
+	_ = packer.Close()
+	expect(site.get("/tester?z="+base64.RawURLEncoding.EncodeToString(bomb.Bytes())), 400, "damaged")
+
+	// A file as Windows saves it.
+	var body bytes.Buffer
+	form := multipart.NewWriter(&body)
+	upload, _ := form.CreateFormFile("upload", "robots.txt")
+	_, _ = upload.Write([]byte("\xff\xfe" + strings.Join(strings.Split("User-agent: *\r\nDisallow: /a", ""), "\x00") + "\x00"))
+	_ = form.WriteField("urls", "/a")
+	_ = form.Close()
+	req, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, site.URL+"/tester", &body)
+	req.Header.Set("Content-Type", form.FormDataContentType())
+	expect(site.do(req), 200, "line 2, “Disallow: /a”, forbids it", "Disallow: /a</textarea>")
+
+	if r.Rows() != rows || len(r.Requests()) != requests {
+		t.Error("the tester stored or fetched something")
+	}
+}
+
+func TestAShellReadsTheLiveCommandsWordsAsTheyAre(t *testing.T) {
+	for _, word := range []string{"*", "https://a.example/?a=1&b=$(echo)", "https://a.example/'`echo`;\"!#~", "https://a.example/{a,b}"} {
+		got, err := exec.CommandContext(t.Context(), "sh", "-c", "printf '%s|' "+shellWord(word)).Output()
+		if err != nil || string(got) != word+"|" {
+			t.Errorf("%s became %s: %v", word, got, err)
+		}
+	}
+	if got := shellWord("/?a\n\u202e\\"); got != "'/?a%0A%E2%80%AE%5C'" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func FuzzTheTesterTakesAnyForm(f *testing.F) {
+	f.Add(whyRobots, "/api/mcp\na.example/api/?x", "histor")
+	f.Add("<pre>User-agent: *<br>Disallow: /*a*\rAllow: /$", "/a\n/", "*")
+	f.Fuzz(func(t *testing.T, file, urls, agent string) {
+		form := testerForm{File: file, URLs: urls, Agent: agent}
+		_, _ = form.test("") // it must not panic
+		if packed := packFile(file); len(packed) <= testerLongestLink && len(file) <= robots.MaxSize {
+			if got, err := unpackFile(packed); err != nil || got != file {
+				t.Errorf("%q came back from a link as %q: %v", file, got, err)
+			}
+		}
+	})
+}
