@@ -1,0 +1,103 @@
+package check
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/egress"
+	"github.com/mcpmonitor/mcp-monitor/internal/gate"
+	"github.com/mcpmonitor/mcp-monitor/internal/visit"
+	"github.com/mcpmonitor/mcp-monitor/store"
+)
+
+const (
+	hostsAtOnce   = 16
+	perHost       = 2
+	bytesInFlight = 192 << 20
+	// longestDelay caps a Crawl-delay, and is the longest Retry-After that is waited out.
+	longestDelay = 10 * time.Second
+)
+
+// Live reads servers themselves, through the robots gate.
+type Live struct {
+	Egress         *egress.Egress
+	Agent, Version string
+	Timeout        time.Duration
+}
+
+// Read returns a Reading for each server.
+func (l Live) Read(ctx context.Context, servers []Server) []Reading {
+	hosts := map[string][]int{}
+	for i, s := range servers {
+		u, _ := visit.Parse(s.target) // which made the target
+		hosts[gate.HostName(u)] = append(hosts[gate.HostName(u)], i)
+	}
+	shared := gate.Config{
+		Agent: l.Agent, Timeout: l.Timeout, Now: time.Now, Pauses: new(gate.Pauses), Budget: egress.NewBudget(bytesInFlight), Shared: gate.NewCache(),
+	}
+	readings := make([]Reading, len(servers))
+	var all errgroup.Group
+	all.SetLimit(hostsAtOnce)
+	for _, places := range hosts {
+		all.Go(func() error {
+			transport, config := l.Egress.Transport(), shared
+			defer transport.Close()
+			config.Next = transport
+			visitor := visit.New(config, l.Version, nil)
+			var host errgroup.Group
+			host.SetLimit(perHost)
+			var delay time.Duration
+			for n, i := range places {
+				e := visit.Endpoint{Target: servers[i].target, Transport: servers[i].Transport}
+				if delay = max(delay, min(visitor.CrawlDelay(ctx, e), longestDelay)); delay > 0 && n > 0 {
+					_ = host.Wait()
+					sleep(ctx, delay)
+				}
+				host.Go(func() error {
+					readings[i] = readLive(ctx, visitor, e)
+					return nil
+				})
+			}
+			return host.Wait()
+		})
+	}
+	_ = all.Wait() // every failure is in a Reading
+	return readings
+}
+
+func readLive(ctx context.Context, visitor *visit.Visitor, e visit.Endpoint) (reading Reading) {
+	use := func(seen store.Visit) error {
+		switch {
+		case seen.Status == store.StatusPrivateAddress:
+			reading.problem = "private-address: It is at a loopback or private address, which is dialled only with --allow-private."
+		case seen.Read == nil:
+			reading.problem = fmt.Sprintf("%s: %s", seen.Status, seen.Detail)
+		case seen.Read.Instructions == nil:
+			reading = readingOf(seen.Read.Tools, json.RawMessage("null"))
+		default:
+			reading = readingOf(seen.Read.Tools, seen.Read.Instructions)
+		}
+		return nil
+	}
+	err := visitor.Visit(ctx, e, use)
+	if paused, ok := errors.AsType[*gate.Paused](err); ok && time.Until(paused.Until) <= longestDelay {
+		sleep(ctx, time.Until(paused.Until))
+		err = visitor.Visit(ctx, e, use)
+	}
+	if err != nil {
+		reading.problem = fmt.Sprintf("It was not read: %v.", err)
+	}
+	return reading
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}
