@@ -14,9 +14,14 @@ CREATE INDEX changes_retracted ON changes (seq) WHERE retracted;
 -- With seq, this finds where a day begins however many changes share an instant.
 DROP INDEX changes_at_idx;
 CREATE INDEX changes_by_time ON changes (at, seq);
+-- These two keep a page quick for a server that flips at every visit.
+CREATE INDEX changes_announced ON changes (server_id, seq) WHERE repeats IS NULL;
+CREATE INDEX observations_by_time ON observations (endpoint_id, from_at, id);
 
+-- The title is cut so that a row always fits in the index that covers it.
 ALTER TABLE servers ADD COLUMN search text NOT NULL
-    GENERATED ALWAYS AS (lower(name COLLATE "default") || ' ' || lower(title)) STORED;
+    GENERATED ALWAYS AS (lower(name COLLATE "default") || ' ' || lower(left(title, 250))) STORED;
+CREATE INDEX servers_search_by_name ON servers (name) INCLUDE (id, search);
 CREATE INDEX servers_in_any_case ON servers (lower(name));
 
 -- Search works without pg_trgm, by reading the three tables whole.

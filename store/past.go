@@ -112,7 +112,9 @@ func (s *Store) LeadingEndpoint(ctx context.Context, server int64, at time.Time)
 func (s *Store) EndpointRuns(ctx context.Context, endpoint int64, from, until time.Time, limit int) ([]Run, error) {
 	return collect(ctx, s.pool, pgx.RowToStructByPos[Run], `
 		SELECT status, '', NULL, from_at, until_at, retracted FROM observations
-		WHERE endpoint_id = $1 AND until_at >= $2 AND from_at <= $3 ORDER BY from_at DESC LIMIT $4`, endpoint, from, until, limit)
+		WHERE endpoint_id = $1 AND until_at >= $2 AND from_at <= $3
+			AND from_at >= coalesce((SELECT max(from_at) FROM observations WHERE endpoint_id = $1 AND from_at < $2), $2)
+		ORDER BY from_at DESC LIMIT $4`, endpoint, from, until, limit)
 }
 
 // ListVersion is the first sighting of a tool list that differs from the one before.

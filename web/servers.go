@@ -1,13 +1,21 @@
 package web
 
 import (
+	"context"
 	"net/http"
 	"slices"
 
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
-func init() { route("GET /servers", (*site).serverList) }
+func init() {
+	mounts = append(mounts, func(s *site) { s.handle("GET /servers", (&serverListHandler{site: s}).serve) })
+}
+
+type serverListHandler struct {
+	*site
+	results pageCache[store.ServerQuery, []serverListRow]
+}
 
 const (
 	serversPerPage = 50
@@ -31,7 +39,7 @@ type serverListRow struct {
 
 var serverListView = newView[serverListPage]("servers")
 
-func (s *site) serverList(w http.ResponseWriter, r *http.Request) error {
+func (h *serverListHandler) serve(w http.ResponseWriter, r *http.Request) error {
 	ctx, q := r.Context(), pageQuery{r: r}
 	page := serverListPage{Statuses: store.Statuses(), ServerQuery: store.ServerQuery{
 		Text: q.text("q"), Status: q.status(), After: r.FormValue("after"), Limit: serversPerPage + 1,
@@ -42,31 +50,43 @@ func (s *site) serverList(w http.ResponseWriter, r *http.Request) error {
 	if q.err != nil {
 		return q.err
 	}
-	servers, err := s.Store.SearchServers(ctx, page.ServerQuery)
+	revision, err := h.Store.Revision(ctx)
 	if err != nil {
 		return err
 	}
-	if len(servers) > serversPerPage {
-		servers = servers[:serversPerPage]
-		page.Next = q.link("after", servers[serversPerPage-1].Name)
+	page.Rows, err = h.results.get(ctx, page.ServerQuery, revision, func() ([]serverListRow, error) { return h.search(ctx, page.ServerQuery) })
+	if err != nil {
+		return err
+	}
+	if len(page.Rows) > serversPerPage {
+		page.Rows = page.Rows[:serversPerPage]
+		page.Next = q.link("after", page.Rows[serversPerPage-1].Name)
 	}
 	if page.After != "" {
 		page.First = q.link("after", "")
 	}
+	return serverListView.render(h.site, w, r, frame{Title: "Servers"}, page)
+}
+
+func (h *serverListHandler) search(ctx context.Context, q store.ServerQuery) (rows []serverListRow, err error) {
+	servers, err := h.Store.SearchServers(ctx, q)
+	if err != nil {
+		return nil, err
+	}
 	var matches map[int64][]string
-	if page.Text != "" && len(servers) > 0 {
+	if q.Text != "" && len(servers) > 0 {
 		ids := make([]int64, len(servers))
 		for i, server := range servers {
 			ids[i] = server.ID
 		}
-		if matches, err = s.Store.ToolsNamed(ctx, ids, page.Text); err != nil {
-			return err
+		if matches, err = h.Store.ToolsNamed(ctx, ids, q.Text); err != nil {
+			return nil, err
 		}
 	}
 	for _, server := range servers {
-		page.Rows = append(page.Rows, listServer(server, page.Status, matches[server.ID]))
+		rows = append(rows, listServer(server, q.Status, matches[server.ID]))
 	}
-	return serverListView.render(s, w, r, frame{Title: "Servers"}, page)
+	return rows, nil
 }
 
 // listServer sums up a server's endpoints. Those it has dropped count only if

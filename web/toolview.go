@@ -17,7 +17,7 @@ import (
 const (
 	pageAllowance = 300 << 10 // of HTML made from a server's text, after which a page takes no more tools
 	longText      = 8 << 10   // of one description or JSON value
-	leastText     = 120       // of one text, once the allowance is spent
+	leastText     = 120       // of one text, once the allowance is overdrawn
 	indentLimit   = 32 << 10  // of JSON that is worth indenting
 )
 
@@ -37,7 +37,7 @@ func (a *textAllowance) full() bool { return a.spent >= pageAllowance }
 func (a *textAllowance) overdrawn() bool { return a.spent >= pageAllowance*3/2 }
 
 func (a *textAllowance) show(text string, limit int) template.HTML {
-	if a.full() {
+	if a.overdrawn() {
 		limit = min(limit, leastText)
 	}
 	html := visible(abridge(text, limit))
