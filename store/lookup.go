@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/url"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -189,12 +190,13 @@ func (s *Store) NearMatches(ctx context.Context, text string, limit int) ([]stri
 	}
 	// So many names start with io.github. that it says nothing.
 	name = strings.TrimPrefix(name, "io.github.")
+	// OFFSET 0 keeps Postgres from computing a column again for each use.
 	return collect(ctx, s.pool, pgx.RowTo[string], `
 		SELECT name FROM (
-			SELECT name, (`+fragmentsIn("lower(name)", "$1")+`)::real AS share, length($3) AS length FROM servers
+			SELECT name, (`+fragmentsIn("folded", "$1")+`) AS share, length($3) AS length
+			FROM (SELECT name, lower(name) AS folded FROM servers OFFSET 0) s
 			UNION ALL
-			SELECT name, (`+fragmentsIn("name", "$2")+`)::real, length($4) FROM hosts h WHERE name <> ''
-				AND EXISTS (SELECT FROM endpoints WHERE host_id = h.id)
+			SELECT name, (`+fragmentsIn("name", "$2")+`), length($4) FROM hosts h WHERE EXISTS (SELECT FROM endpoints WHERE host_id = h.id)
 			OFFSET 0
 		) scored WHERE share >= 5 ORDER BY share DESC, abs(length(name) - length), name LIMIT $5`,
 		fragments(name), fragments(strings.TrimPrefix(p.host, "www.")), name, p.host, limit)
@@ -222,7 +224,7 @@ func fragments(text string) []string {
 func fragmentsIn(text, array string) string {
 	terms := make([]string, fragmentCount)
 	for i := range terms {
-		terms[i] = `(strpos(` + text + `, (` + array + `::text[])[` + string(rune('1'+i)) + `]) > 0)::integer`
+		terms[i] = `(strpos(` + text + `, (` + array + `::text[])[` + strconv.Itoa(i+1) + `]) > 0)::integer`
 	}
 	return strings.Join(terms, " + ")
 }

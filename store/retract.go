@@ -153,6 +153,7 @@ func (w *Withdrawn) span(from, until time.Time) {
 // tombstone retracts the server's changes c that meet a condition. In it $1 is
 // the endpoint, $2 and $3 are the range, and args begin at $5.
 func (w *withdrawing) tombstone(ctx context.Context, condition string, args ...any) error {
+	// Postgres needs a type for each parameter, and not every condition uses them all.
 	seqs, err := collect(ctx, w.tx, pgx.RowTo[int64], `
 		UPDATE changes c SET retracted = true, summary = 'retracted', details = '[]', identity = NULL, before_list = NULL, after_list = NULL
 		WHERE c.server_id = $4 AND NOT c.retracted AND $1::bigint > 0 AND $2::timestamptz <= $3::timestamptz AND (`+condition+`) RETURNING seq`,

@@ -136,10 +136,15 @@ func (c *retractCommand) report(out io.Writer, result store.Retraction) {
 			fmt.Fprintf(out, "  %s: seq %s\n", plain.Count(len(w.Changes), "change"), seqList(w.Changes))
 		}
 		if w.Current {
-			fmt.Fprintln(out, "  what it serves now is among them, so its next read starts afresh")
+			fmt.Fprintln(out, "  its latest tool list or card is among them, so the next read starts afresh")
 		}
-		if status := w.Endpoint.Status; status != store.StatusDelisted && status != store.StatusRobotsDisallowed {
+		switch status := w.Endpoint.Status; {
+		case status == store.StatusDelisted:
+		case status != store.StatusRobotsDisallowed:
 			fmt.Fprintln(out, "  it is still listed and robots.txt does not forbid it, so it will be read again")
+			readAgain = true
+		case w.Endpoint.Card != nil:
+			fmt.Fprintln(out, "  robots.txt forbids the endpoint, but its card will be read again unless that is forbidden too")
 			readAgain = true
 		}
 	}
