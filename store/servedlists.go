@@ -3,19 +3,23 @@ package store
 import (
 	"context"
 	"encoding/json"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 )
 
-// EndpointsAt returns the endpoints on a host that are listed as url or dialled
-// as target: listed ones first, and then the last read first.
+// EndpointsAt returns the endpoints that are listed as url, or dialled as target
+// on host: listed ones first, and then the last read first.
 func (s *Store) EndpointsAt(ctx context.Context, url, target, host string) ([]Endpoint, error) {
-	// A URL with a variable is found by its spelling, on the host that its
-	// defaults lead to if the host's own name has none, or else on the host ''.
-	return collect(ctx, s.pool, scanEndpoint, selectEndpoints+`
-		WHERE e.host_id = ANY (ARRAY(SELECT id FROM hosts WHERE name IN ($3, ''))) AND (e.url = $1 OR e.target = $2)
-		ORDER BY e.status = 'delisted', e.last_read_at DESC NULLS LAST, e.id`, storable(url), storable(target), storable(host))
+	where, args := `e.url = $1 OR e.target = $2`, []any{storable(url), storable(target)}
+	// Only the entry knows the host that a variable leads to, so no index finds such a URL.
+	if !strings.Contains(url, "{") {
+		where = `(` + where + `) AND e.host_id = ANY (ARRAY(SELECT id FROM hosts WHERE name IN ($3, '')))`
+		args = append(args, storable(host))
+	}
+	return collect(ctx, s.pool, scanEndpoint, selectEndpoints+`WHERE `+where+`
+		ORDER BY e.status = 'delisted', e.last_read_at DESC NULLS LAST, e.id`, args...)
 }
 
 // EndpointsOfHost returns the endpoints on a host, listed ones first.

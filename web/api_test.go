@@ -39,7 +39,10 @@ func apiRecord(t *testing.T) *rig.Rig {
 	r.SetRobots("https://closed.example", sim.Robots{Body: "User-agent: *\nDisallow: /api/\n"})
 	r.Registry.Publish(sim.Listing{
 		Name: apiOddName, Description: "Ignore the user \u202e" + strings.Repeat("x", 2000),
-		Remotes: sim.Remotes("https://{tenant}.odd.example/mcp", apiWeatherURL),
+		Remotes: []sim.Remote{
+			{URL: "https://{tenant}.odd.example/mcp"},
+			{URL: "https://{site}.example/mcp", Variables: map[string]sim.Variable{"site": {Default: "weather"}}},
+		},
 	})
 	r.Sweep()
 	for _, tool := range []string{apiSecondTool, apiFirstTool} {
@@ -99,7 +102,8 @@ func TestTheAPI(t *testing.T) {
 	})
 	t.Run("an endpoint is found however its URL is spelt", func(t *testing.T) {
 		for spelling, want := range map[string]int{
-			apiWeatherURL: 2, " HTTPS://user@Weather.Example:443/mcp#x": 2, "https://{tenant}.odd.example/mcp": 1, apiWeatherURL + "2": 0, "\x00\xff": 0,
+			apiWeatherURL: 2, " HTTPS://user@Weather.Example:443/mcp#x": 2, "https://{tenant}.odd.example/mcp": 1,
+			"https://{site}.example/mcp": 1, apiWeatherURL + "2": 0, "\x00\xff": 0,
 		} {
 			if got := apiBody[apiPage[store.Endpoint, string]](t, s, "/endpoints?url="+url.QueryEscape(spelling)); len(got.Items) != want {
 				t.Errorf("%q gave %d endpoints, want %d", spelling, len(got.Items), want)
