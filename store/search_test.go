@@ -5,7 +5,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/mcpmonitor/mcp-monitor/internal/sim"
+	"github.com/mcpmonitor/mcp-monitor/internal/testenv"
 	"github.com/mcpmonitor/mcp-monitor/internal/testenv/rig"
 	"github.com/mcpmonitor/mcp-monitor/store"
 	"github.com/mcpmonitor/mcp-monitor/toolset"
@@ -13,51 +16,63 @@ import (
 
 func TestSearchLooksInNamesTitlesHostsAndToolNames(t *testing.T) {
 	t.Parallel()
-	r := rig.New(t)
+	t.Run("with pg_trgm", func(t *testing.T) { checkSearch(t, rig.New(t)) })
+	t.Run("where pg_trgm cannot be created", func(t *testing.T) {
+		url := testenv.Database(t)
+		conn, err := pgx.Connect(t.Context(), url)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer conn.Close(t.Context())
+		// The extension has a function of this name.
+		if _, err := conn.Exec(t.Context(), `CREATE FUNCTION show_limit() RETURNS real LANGUAGE sql AS 'SELECT 0'`); err != nil {
+			t.Fatal(err)
+		}
+		r := rig.On(t, url)
+		if r.Count(`SELECT count(*) FROM pg_extension WHERE extname = 'pg_trgm'`) != 0 {
+			t.Fatal("the extension was created after all")
+		}
+		checkSearch(t, r)
+	})
+}
+
+func checkSearch(t *testing.T, r *rig.Rig) {
 	const mail, maps, tenant = "com.example/Mail", "com.example/maps", "org.example/tenant"
 	r.Add(mail, "https://post.example.com/mcp", sim.Server{Tools: sim.Tools(`{"name":"Send_Letter"}`)})
 	r.Add(maps, "https://atlas.example.com/mcp", sim.Server{Tools: sim.Tools(`{"name":"sendXletter"}`)})
 	r.Registry.Publish(sim.Listing{Name: tenant, Title: "100% Lodging", Remotes: []sim.Remote{{URL: "https://{id}.Inn.example.org/mcp"}}})
 	r.Sweep()
-	check := func() {
-		t.Helper()
-		for q, want := range map[store.ServerQuery][]string{
-			{}:                                   {mail, maps, tenant},
-			{Limit: 1, After: mail}:              {maps},
-			{Text: "example", Limit: 2}:          {mail, maps},
-			{Text: "example", After: maps}:       {tenant},
-			{Text: " MAIL "}:                     {mail},
-			{Text: "lodging tenant"}:             {tenant},
-			{Text: "atlas"}:                      {maps},
-			{Text: "https://Post.example.com/x"}: {mail},
-			{Text: "inn.example"}:                {tenant},
-			{Text: "send letter"}:                {mail, maps},
-			{Text: "send_letter"}:                {mail},
-			{Text: "%"}:                          {tenant},
-			{Text: `\`}:                          nil,
-			{Text: "\x00\xff", After: "\x00"}:    nil,
-			{Status: "\x00"}:                     nil,
+	for q, want := range map[store.ServerQuery][]string{
+		{}:                                   {mail, maps, tenant},
+		{Limit: 1, After: mail}:              {maps},
+		{Text: "example", Limit: 2}:          {mail, maps},
+		{Text: "example", After: maps}:       {tenant},
+		{Text: " MAIL "}:                     {mail},
+		{Text: "lodging tenant"}:             {tenant},
+		{Text: "atlas"}:                      {maps},
+		{Text: "https://Post.example.com/x"}: {mail},
+		{Text: "inn.example"}:                {tenant},
+		{Text: "send letter"}:                {mail, maps},
+		{Text: "send_letter"}:                {mail},
+		{Text: "%"}:                          {tenant},
+		{Text: `\`}:                          nil,
+		{Text: "\x00\xff", After: "\x00"}:    nil,
+		{Status: "\x00"}:                     nil,
 
-			{Status: store.StatusTemplatedURL}:        {tenant},
-			{Status: store.StatusOK, Text: "example"}: {mail, maps},
-		} {
-			servers, err := r.Store.SearchServers(t.Context(), q)
-			var got []string
-			for _, server := range servers {
-				if len(server.Endpoints) == 1 {
-					got = append(got, server.Name)
-				}
-			}
-			if err != nil || !slices.Equal(got, want) {
-				t.Errorf("%+v found %q, %v; want %q", q, got, err, want)
+		{Status: store.StatusTemplatedURL}:        {tenant},
+		{Status: store.StatusOK, Text: "example"}: {mail, maps},
+	} {
+		servers, err := r.Store.SearchServers(t.Context(), q)
+		var got []string
+		for _, server := range servers {
+			if len(server.Endpoints) == 1 {
+				got = append(got, server.Name)
 			}
 		}
+		if err != nil || !slices.Equal(got, want) {
+			t.Errorf("%+v found %q, %v; want %q", q, got, err, want)
+		}
 	}
-	check()
-	if _, err := r.SQL.Exec(t.Context(), `DROP EXTENSION IF EXISTS pg_trgm CASCADE`); err != nil {
-		t.Fatal(err)
-	}
-	check()
 }
 
 func TestAFlaggedChangePassesEverySeverityFilter(t *testing.T) {

@@ -264,10 +264,11 @@ func TestRetractedAndImportedRecordsSaySo(t *testing.T) {
 	r.Sweep()
 	site := serveSite(t, r)
 	site.reads("/", "now required")
-	if _, err := r.SQL.Exec(t.Context(), `
-		UPDATE changes SET imported = true WHERE seq = 1;
-		UPDATE changes SET retracted = true, details = '[]' WHERE seq = 3;
-		UPDATE observations SET retracted = true, list_id = NULL WHERE id = 2`); err != nil {
+	withdrawal := store.Withdrawal{Endpoint: r.Endpoint(forecastServer).ID, Since: rig.Start.Add(time.Hour / 2), Reads: true}
+	if _, err := r.Store.Retract(t.Context(), []store.Withdrawal{withdrawal}, "a test", r.Now(), true); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := r.SQL.Exec(t.Context(), `UPDATE changes SET imported = true WHERE seq = 1`); err != nil {
 		t.Fatal(err)
 	}
 	site.reads("/changes/1", "imported from saved snapshots")
