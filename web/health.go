@@ -9,6 +9,7 @@ import (
 
 	"github.com/robfig/cron/v3"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/schedule"
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
@@ -86,15 +87,13 @@ func (s *site) sweepHealth(ctx context.Context) (h sweepHealth, err error) {
 	return h, nil
 }
 
-var healthCron = cron.NewParser(cron.SecondOptional | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor)
-
 // sweepDeadline returns when the sweep that follows one that ended at last is
 // overdue: once the tick after its own has come, and sweepGrace has passed.
 func sweepDeadline(spec string, last time.Time) time.Time {
-	schedule, err := healthCron.Parse(spec)
+	ticks, err := schedule.Parse(spec)
 	if err != nil { // a sweep stores only a schedule that its own release could read
-		schedule = cron.Every(24 * time.Hour)
+		ticks = cron.Every(24 * time.Hour)
 	}
-	due := schedule.Next(last.UTC())
-	return due.Add(max(sweepGrace, schedule.Next(due).Sub(due)))
+	due := ticks.Next(last.UTC())
+	return due.Add(max(sweepGrace, ticks.Next(due).Sub(due)))
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/crawl"
+	"github.com/mcpmonitor/mcp-monitor/internal/schedule"
 	"github.com/mcpmonitor/mcp-monitor/registry"
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
@@ -48,7 +49,7 @@ func (f *sweepFlags) Validate() error {
 			return errors.New("--registry is empty; give a base URL or a file")
 		}
 	}
-	if _, err := crawl.ParseSchedule(f.Schedule); err != nil {
+	if _, err := schedule.Parse(f.Schedule); err != nil {
 		return err
 	}
 	return f.networkFlags.Validate()

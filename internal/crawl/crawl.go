@@ -15,6 +15,7 @@ import (
 
 	"github.com/mcpmonitor/mcp-monitor/internal/egress"
 	"github.com/mcpmonitor/mcp-monitor/internal/gate"
+	"github.com/mcpmonitor/mcp-monitor/internal/schedule"
 	"github.com/mcpmonitor/mcp-monitor/registry"
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
@@ -108,7 +109,7 @@ type round struct {
 func (c *Crawler) newRound(sweep *store.Sweep) (r *round, err error) {
 	r = &round{Sweep: sweep}
 	settings := sweep.Settings
-	if r.schedule, err = ParseSchedule(settings.Schedule); err != nil {
+	if r.schedule, err = schedule.Parse(settings.Schedule); err != nil {
 		return nil, err
 	}
 	if sweep.ID != 0 {

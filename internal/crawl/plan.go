@@ -1,12 +1,9 @@
 package crawl
 
 import (
-	"fmt"
-	"strings"
 	"time"
 
-	"github.com/robfig/cron/v3"
-
+	"github.com/mcpmonitor/mcp-monitor/internal/schedule"
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
@@ -21,31 +18,6 @@ const (
 	maxSlack = time.Hour
 )
 
-var cronParser = cron.NewParser(cron.SecondOptional | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor)
-
-// ParseSchedule reads a cron expression, in UTC unless it starts with CRON_TZ=.
-func ParseSchedule(spec string) (cron.Schedule, error) {
-	const hint = `write five cron fields such as "0 */6 * * *", or "@every 6h"`
-	spec = strings.TrimSpace(spec)
-	if !strings.Contains(spec, " ") && strings.Contains(spec, "TZ=") { // the parser would panic
-		return nil, fmt.Errorf("the schedule %q names only a time zone; %s", spec, hint)
-	}
-	schedule, err := cronParser.Parse(spec)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the schedule %q (%w); %s", spec, err, hint)
-	}
-	if schedule.Next(time.Now()).IsZero() {
-		return nil, fmt.Errorf("the schedule %q never comes round; %s", spec, hint)
-	}
-	return schedule, nil
-}
-
-// interval returns the time between the next two sweeps.
-func interval(schedule cron.Schedule, now time.Time) time.Duration {
-	next := schedule.Next(now)
-	return schedule.Next(next).Sub(next)
-}
-
 // plan says when an endpoint that was visited at now is visited again.
 func (r *round) plan(now time.Time, h store.History) store.Next {
 	sweep := r.schedule.Next(now)
@@ -59,7 +31,7 @@ func (r *round) plan(now time.Time, h store.History) store.Next {
 	case h.Status == store.StatusAuthRequired:
 		rest = day
 	case h.Failures > 2:
-		rest = min(day, interval(r.schedule, now))
+		rest = min(day, schedule.Interval(r.schedule, now))
 		for n := 2; n < h.Failures && rest < day; n++ {
 			rest = min(day, 2*rest)
 		}

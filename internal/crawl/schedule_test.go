@@ -166,15 +166,3 @@ func TestAnInterruptedSweepRecordsNoFailureAndIsResumed(t *testing.T) {
 		expect(t, url, reads(r, url), 1)
 	}
 }
-
-func TestAScheduleThatCannotRunIsRefused(t *testing.T) {
-	t.Parallel()
-	for spec, valid := range map[string]bool{
-		"0 */6 * * *": true, "@every 90m": true, "*/5 * * * * *": true, "CRON_TZ=UTC @daily": true,
-		"": false, "often": false, "0 0 30 2 *": false, "TZ=UTC": false, "61 * * * *": false,
-	} {
-		if _, err := crawl.ParseSchedule(spec); (err == nil) != valid {
-			t.Errorf("%q: %v", spec, err)
-		}
-	}
-}

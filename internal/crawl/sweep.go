@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/schedule"
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
@@ -58,7 +59,7 @@ func (c *Crawler) begin(ctx context.Context, scope store.Scope) (store.Sweep, er
 	now := c.now()
 	sweep := store.Sweep{Scope: scope, Settings: c.Settings, StartedAt: now, DueBy: now}
 	if scope == store.ScopeScheduled {
-		sweep.DueBy = now.Add(min(maxSlack, interval(c.schedule, now)/2))
+		sweep.DueBy = now.Add(min(maxSlack, schedule.Interval(c.schedule, now)/2))
 	}
 	return c.store.BeginSweep(ctx, sweep)
 }
