@@ -149,7 +149,7 @@ var selectPastEndpoints = `
 				THEN format('Line %s of %s, "%s" (for User-agent: %s), disallows %s.', v.line, v.file_url, v.rule, v.agent_group, v.url)
 			ELSE o.detail END,
 		` + lastSeen("o") + `, v.url, v.allowed, v.agent_group, v.rule, v.line,
-		` + lastSeen("good") + `, l.tools, l.digest, l.extras_digest, good.protocol, c.url, c.tools
+		CASE WHEN NOT good.retracted THEN ` + lastSeen("good") + ` END, l.tools, l.digest, l.extras_digest, good.protocol, c.url, c.tools
 	FROM endpoints e
 	JOIN servers s ON s.id = e.server_id
 	JOIN LATERAL (SELECT * FROM listings WHERE endpoint_id = e.id AND from_at <= @at

@@ -75,6 +75,11 @@ func TestTheDataPage(t *testing.T) {
 		if err != nil || width > 360 {
 			t.Errorf("it is %d wide: %v", width, err)
 		}
+		spilling, err := chromedp.Run(tab, chromedp.Evaluate[int](
+			`[...document.querySelectorAll(".plots section")].filter(s => s.scrollHeight > s.clientHeight || s.scrollWidth > s.clientWidth).length`))
+		if err != nil || spilling > 0 {
+			t.Errorf("%d plots spill out of their boxes: %v", spilling, err)
+		}
 		for _, violation := range browser.Violations(tab, t) {
 			t.Error(violation)
 		}

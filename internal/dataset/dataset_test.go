@@ -50,7 +50,7 @@ func TestADataset(t *testing.T) {
 		return dir, readFolder(t, dir)
 	}
 	t.Run("of an empty record has every file", func(t *testing.T) {
-		if _, files := write(t, options); len(files) != 25 || len(files["changes.jsonl"]) != 0 || !bytes.HasPrefix(files["changes.csv"], []byte("seq,at,")) {
+		if _, files := write(t, options); len(files) != 26 || len(files["changes.jsonl"]) != 0 || !bytes.HasPrefix(files["changes.csv"], []byte("seq,at,")) {
 			t.Errorf("got %v", slices.Sorted(maps.Keys(files)))
 		}
 	})

@@ -252,7 +252,7 @@ func testRetracted(t *testing.T, r *record) {
 		t.Errorf("got %s", s)
 	}
 	for table, columns := range map[*Table][]string{
-		tools: {"hash", "definition"}, observations: {"tools", "digest"}, endpoints: {"digest", "card"},
+		tools: {"hash", "definition"}, observations: {"tools", "digest"}, endpoints: {"last_read_at", "card"},
 	} {
 		if s := sketch(r.filtered(t, table, "server", server, "at", "2026-03-05"), columns...); s != "null null" {
 			t.Errorf("%s gives %s", table.Name, s)
