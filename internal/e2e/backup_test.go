@@ -17,9 +17,9 @@ func TestABackupRestoresWholeAndSweepsGoOn(t *testing.T) {
 	whole, err := os.ReadFile(file)
 	must(t, err)
 	must(t, os.WriteFile(cut, whole[:len(whole)-2000], 0o600))
-	tables := map[string]string{}
-	for _, table := range []string{"changes", "endpoints", "tools", "robots", "observations"} {
-		tables[table] = s.run("export", table)
+	saved := map[string]string{}
+	for _, table := range tables {
+		saved[table] = s.run("export", table)
 	}
 	if p := s.start("restore", file); p.wait() != 2 || !strings.Contains(p.err.String(), "never overwritten") {
 		t.Error("a restore over a record is not refused")
@@ -31,7 +31,7 @@ func TestABackupRestoresWholeAndSweepsGoOn(t *testing.T) {
 		t.Errorf("a backup that is cut short gave exit %d", exit)
 	}
 	s.run("restore", file)
-	for table, want := range tables {
+	for table, want := range saved {
 		if got := s.run("export", table); got != want || want == "" {
 			t.Errorf("%s differs after the restore", table)
 		}
