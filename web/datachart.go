@@ -110,10 +110,11 @@ func drawWeeks(weeks []changeWeek) (c columnChart) {
 	c.chartAxes = newAxes(most, weeks[0].monday, weeks[len(weeks)-1].monday)
 	c.Summary = fmt.Sprintf("%s in %s, and at most %s in one.", plain.Count(all, "change"), plain.Count(len(weeks), "week"), plain.Number(most))
 	slot := (chartRight - chartLeft) / float64(len(weeks))
+	width := min(slot*0.7, 60)
 	for i, w := range weeks {
 		stack := chartStack{
 			Title: "Week of " + w.monday.Format(time.DateOnly),
-			X:     coordinate(chartLeft + slot*(float64(i)+0.15)), Width: coordinate(slot * 0.7),
+			X:     coordinate(chartLeft + slot*(float64(i)+0.5) - width/2), Width: coordinate(width),
 		}
 		below := 0
 		for _, severity := range toolset.Severities() {
