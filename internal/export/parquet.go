@@ -8,10 +8,10 @@ import (
 )
 
 // rowGroupBytes bounds the values in a row group, which is held in memory until it is complete.
-const rowGroupBytes = 32 << 20
+const rowGroupBytes = 8 << 20
 
 type parquetEncoder struct {
-	writer  *parquet.Writer
+	writer  *parquet.GenericWriter[any] // takes parquet.Rows, under a schema made at run time
 	columns []Column
 	values  parquet.Row
 	held    int
@@ -19,7 +19,7 @@ type parquetEncoder struct {
 
 func newParquet(out io.Writer, columns []Column) *parquetEncoder {
 	group := parquet.Group{}
-	options := []parquet.WriterOption{parquet.Compression(&parquet.Zstd), parquet.CreatedBy("mcp-monitor", "1", "export")}
+	options := []parquet.WriterOption{parquet.Compression(&parquet.Snappy), parquet.CreatedBy("mcp-monitor", "1", "export")}
 	for _, c := range columns {
 		group[c.Name] = parquetNode(c)
 		if c.Type == Text || c.Type == JSON {
@@ -28,7 +28,7 @@ func newParquet(out io.Writer, columns []Column) *parquetEncoder {
 		}
 	}
 	options = append(options, parquet.NewSchema("row", orderedGroup{group, columns}))
-	return &parquetEncoder{writer: parquet.NewWriter(out, options...), columns: columns}
+	return &parquetEncoder{writer: parquet.NewGenericWriter[any](out, options...), columns: columns}
 }
 
 func parquetNode(c Column) (node parquet.Node) {
