@@ -195,8 +195,8 @@ func (s *session) call(ctx context.Context, method mcp.MCPMethod, p params) (map
 	if err != nil {
 		return nil, fromWire(err)
 	}
-	if stream := s.wire.stream; stream != nil && stream.verbatim != "" {
-		return members(gjson.Parse(stream.verbatim), resultMembers...), nil
+	if s.wire.aside != "" {
+		return members(gjson.Parse(s.wire.aside), resultMembers...), nil
 	}
 	return members(gjson.ParseBytes(response.Result), resultMembers...), nil
 }

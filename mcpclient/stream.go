@@ -24,9 +24,6 @@ type stream struct {
 	err   error
 
 	relay *io.PipeWriter // the stream that mcp-go reads
-	// verbatim is the last result if it has line breaks, which cannot pass
-	// through an event unchanged.
-	verbatim string
 }
 
 func newStream(ctx context.Context, patience time.Duration) *stream {
@@ -163,10 +160,7 @@ func (w *wire) relayAnswer(r *reply, header http.Header) error {
 			if result == "" {
 				continue
 			}
-			if s.verbatim = ""; strings.ContainsAny(result, "\r\n") {
-				s.verbatim, result = result, "{}"
-			}
-			_, err = io.Copy(s.relay, io.MultiReader(strings.NewReader("data: "), w.envelope(result), strings.NewReader("\n\n")))
+			_, err = io.WriteString(s.relay, "data: "+w.envelope(result)+"\n\n")
 			return err
 		case <-s.ended:
 			if errors.Is(s.err, io.EOF) {

@@ -20,6 +20,7 @@ const (
 	maxResumes     = 5 // of one answer's stream
 	minResumePause = 50 * time.Millisecond
 	maxCourtesies  = 16 // answers to a server's own requests, in one session
+	longResult     = 1 << 10
 	deleteTime     = 2 * time.Second
 )
 
@@ -37,6 +38,7 @@ type wire struct {
 
 	method     string // of the message being sent
 	id         int64  // of that message, or 0 for a notification
+	aside      string // its result, if that was not passed through mcp-go
 	courtesies int
 	stream     *stream // in the HTTP+SSE era only
 	// owedNoAnswer is set once a notification has been sent beside a stream.
@@ -90,17 +92,21 @@ func (w *wire) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &http.Response{StatusCode: http.StatusOK, Header: answerHeader, ContentLength: -1, Body: io.NopCloser(w.envelope(result))}, nil
+	return &http.Response{StatusCode: http.StatusOK, Header: answerHeader, ContentLength: -1, Body: io.NopCloser(strings.NewReader(w.envelope(result)))}, nil
 }
 
 func accepted() *http.Response {
 	return &http.Response{StatusCode: http.StatusAccepted, Header: http.Header{}, Body: http.NoBody}
 }
 
-// envelope wraps a result as the answer to the message being sent.
-func (w *wire) envelope(result string) io.Reader {
-	opening := `{"jsonrpc":"2.0","id":` + strconv.FormatInt(w.id, 10) + `,"result":`
-	return io.MultiReader(strings.NewReader(opening), strings.NewReader(result), strings.NewReader("}"))
+// envelope wraps a result as the answer to the message being sent. One that is
+// long, or has line breaks, is set aside instead: mcp-go would copy and scan it
+// several times over, and an event cannot carry a line break unchanged.
+func (w *wire) envelope(result string) string {
+	if w.aside = ""; len(result) > longResult || strings.ContainsAny(result, "\r\n") {
+		w.aside, result = result, "{}"
+	}
+	return `{"jsonrpc":"2.0","id":` + strconv.FormatInt(w.id, 10) + `,"result":` + result + "}"
 }
 
 // tell sends a request whose outcome does not matter to us.
