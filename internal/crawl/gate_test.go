@@ -3,6 +3,7 @@ package crawl_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -97,8 +98,10 @@ func TestACardsChangeIsACardChangeAndAFailureIsNot(t *testing.T) {
 	}
 
 	r.Handle("https://weather.example/.well-known/mcp.json", sim.JSON(`{"name":"weather","serverUrl":"`+weatherURL+`"}`))
-	r.Handle(place, sim.InternalError)
-	sweepExpecting(t, r)
+	for _, failure := range []http.Handler{sim.InternalError, sim.AccessDenied, sim.WebPage, sim.JSON(`{"serverInfo":`)} {
+		r.Handle(place, failure)
+		sweepExpecting(t, r)
+	}
 	r.Handle("https://weather.example/.well-known/mcp.json", nil)
 	r.SetRobots(weatherURL, disallow("/.well-known/"))
 	sweepExpecting(t, r)

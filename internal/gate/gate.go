@@ -73,6 +73,7 @@ type Trail struct {
 	mu       sync.Mutex
 	verdicts []store.Verdict
 	sent     bool
+	status   int
 	pausedBy int
 }
 
@@ -91,6 +92,9 @@ func (t *Trail) RoundTrip(req *http.Request) (*http.Response, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.sent = true
+	if err == nil {
+		t.status = resp.StatusCode
+	}
 	if paused {
 		t.pausedBy = resp.StatusCode
 	}
@@ -130,6 +134,13 @@ func (t *Trail) Sent() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.sent
+}
+
+// Status returns the HTTP status of the last answer, or 0.
+func (t *Trail) Status() int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.status
 }
 
 // PausedBy returns the status of the answer on this trail that paused its host, or 0.

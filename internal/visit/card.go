@@ -25,6 +25,7 @@ type Copies interface {
 type fetched struct {
 	document *mcpclient.Document
 	verdicts []store.Verdict
+	status   int // of the last answer
 	err      error
 }
 
@@ -32,6 +33,12 @@ type fetched struct {
 func (f *fetched) forbidden() bool {
 	refusal, ok := errors.AsType[*gate.Refusal](f.err)
 	return ok && !refusal.File.Unreachable()
+}
+
+// plain reports whether the answer leaves no doubt of what is there. A refusal,
+// an error page or broken JSON may stand before a card that is still in force.
+func (f *fetched) plain() bool {
+	return f.document != nil || (f.err == nil && (f.status == http.StatusNotFound || f.status == http.StatusGone))
 }
 
 // sharedDocument is a document that all of a host's endpoints look at.
@@ -46,8 +53,8 @@ func (v *Visitor) findCard(ctx context.Context, endpoint *url.URL, inForce strin
 	ctx, cancel := context.WithTimeout(ctx, v.config.Timeout)
 	defer cancel()
 	var (
-		search                     store.CardSearch
-		failed, forbidden, refuted bool
+		search                    store.CardSearch
+		failed, doubtful, refuted bool
 	)
 	first := true
 	card, err := mcpclient.FindCard(ctx, endpoint, func(ctx context.Context, place string) (*mcpclient.Document, error) {
@@ -61,8 +68,9 @@ func (v *Visitor) findCard(ctx context.Context, endpoint *url.URL, inForce strin
 		if _, paused := errors.AsType[*gate.Paused](got.err); paused {
 			return nil, got.err
 		}
-		forbidden, failed = forbidden || got.forbidden(), failed || (got.err != nil && !got.forbidden())
-		refuted = refuted || (got.err == nil && place == inForce)
+		failed = failed || (got.err != nil && !got.forbidden()) || (place == inForce && !got.forbidden() && !got.plain())
+		doubtful = doubtful || !got.plain()
+		refuted = refuted || (place == inForce && got.plain())
 		if got.document != nil {
 			search.Verdicts = append(search.Verdicts, got.verdicts...)
 		}
@@ -75,7 +83,7 @@ func (v *Visitor) findCard(ctx context.Context, endpoint *url.URL, inForce strin
 
 	// A place that we could not look at may still hold the card in force, or lead to it.
 	if card == nil {
-		return &store.CardSearch{Known: refuted || (!failed && (!forbidden || inForce == ""))}
+		return &store.CardSearch{Known: refuted || (!failed && (!doubtful || inForce == ""))}
 	}
 	search.Known = refuted || !failed || inForce == ""
 	search.URL, search.Raw, search.Tools = card.URL, card.Raw, card.Count
@@ -123,5 +131,5 @@ func (v *Visitor) fetchDocument(ctx context.Context, place string) *fetched {
 	if err == nil && document != previous && v.copies != nil {
 		v.copies.Keep(ctx, place, document)
 	}
-	return &fetched{document: document, verdicts: trail.Verdicts(store.PurposeCard), err: err}
+	return &fetched{document: document, verdicts: trail.Verdicts(store.PurposeCard), status: trail.Status(), err: err}
 }
