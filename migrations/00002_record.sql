@@ -44,6 +44,7 @@ CREATE TABLE servers (
     name            text COLLATE "C" NOT NULL UNIQUE,
     source_id       bigint NOT NULL REFERENCES sources,
     listed          boolean NOT NULL,
+    shared          boolean NOT NULL DEFAULT false, -- another source has listed it too
     title           text NOT NULL,
     description     text NOT NULL,
     version         text NOT NULL,

@@ -35,11 +35,12 @@ type storedRemote struct {
 	URL, HostName    string
 	Transport        string
 	Listed, Watched  bool
+	Last             bool // it was in the entry until the server was delisted
 }
 
-// live returns the endpoints that the entry lists.
+// live returns the endpoints that the entry lists, or last listed.
 func (s *storedServer) live() []storedRemote {
-	return slices.DeleteFunc(slices.Clone(s.endpoints), func(e storedRemote) bool { return !e.Listed })
+	return slices.DeleteFunc(slices.Clone(s.endpoints), func(e storedRemote) bool { return !e.Listed && !e.Last })
 }
 
 // loadServers returns those of the named servers that exist.
@@ -58,8 +59,9 @@ func loadServers(ctx context.Context, tx pgx.Tx, names []string) (map[string]*st
 	}
 	remotes, err := collect(ctx, tx, pgx.RowToStructByPos[storedRemote], `
 		SELECT id, server_id, host_id, url, (SELECT name FROM hosts WHERE id = host_id), transport,
-			status <> 'delisted', settled IS NOT DISTINCT FROM 'ok' AND refusal_id IS NULL
-		FROM endpoints WHERE server_id = ANY($1) ORDER BY id`, ids)
+			status <> 'delisted', settled IS NOT DISTINCT FROM 'ok' AND refusal_id IS NULL,
+			EXISTS (SELECT FROM listings JOIN servers s ON s.id = e.server_id WHERE endpoint_id = e.id AND NOT s.listed AND until_at = s.changed_at)
+		FROM endpoints e WHERE server_id = ANY($1) ORDER BY id`, ids)
 	for _, r := range remotes {
 		byID[r.Server].endpoints = append(byID[r.Server].endpoints, r)
 	}
@@ -178,6 +180,9 @@ func (src *PullSource) queueRemotes(statements *pgx.Batch, d *draft, entry regis
 	})
 	moved := len(live) == 1 && len(dropped) == 1 && len(entry.Remotes) == 1
 	for _, e := range dropped {
+		if !e.Listed {
+			continue // it went when the server was delisted
+		}
 		queueDelisting(statements, e.ID, at)
 		d.add(toolset.Detail{Path: "/remotes", Reason: reasonEndpointDropped, Severity: toolset.Breaking, Before: quoted(e.URL)})
 		news = append(news, "endpoint dropped: "+e.URL)
@@ -189,6 +194,13 @@ func (src *PullSource) queueRemotes(statements *pgx.Batch, d *draft, entry regis
 			known = old.endpoints[i]
 		}
 		queueRemote(statements, entry.Name, remote, target, host, known, at)
+		if known.Listed && known.HostName != "" && host != "" && known.HostName != host { // a variable has another default
+			d.add(toolset.Detail{
+				Path: "/remotes", Reason: reasonEntry, Severity: toolset.Info, Flags: []toolset.Flag{toolset.FlagHostMoved},
+				Before: quoted(known.HostName), After: quoted(host),
+			})
+			news = append(news, fmt.Sprintf("%s now leads to %s", remote.URL, host))
+		}
 		if known.Listed {
 			continue
 		}

@@ -73,6 +73,7 @@ type knownServer struct {
 	listedBy int64 // the first source that listed it in this pull
 	hash     [16]byte
 	listed   bool
+	shared   bool
 	seen     bool // by its own source, in this pull
 	deleted  bool // says its own source
 }
@@ -91,6 +92,7 @@ type PullSource struct {
 	adopts   bool
 	complete bool
 	pending  []registry.Entry
+	shared   []string // names that belong to another source, and were not known to be here too
 	report   PullReport
 }
 
@@ -129,8 +131,8 @@ func (s *Store) BeginPull(ctx context.Context, options PullOptions) (*Pull, erro
 		hash  []byte
 		known knownServer
 	)
-	rows, _ := s.pool.Query(ctx, `SELECT name, source_id, listed, entry_hash FROM servers`) // the rows carry the error too
-	_, err = pgx.ForEachRow(rows, []any{&name, &known.source, &known.listed, &hash}, func() error {
+	rows, _ := s.pool.Query(ctx, `SELECT name, source_id, listed, shared, entry_hash FROM servers`) // the rows carry the error too
+	_, err = pgx.ForEachRow(rows, []any{&name, &known.source, &known.listed, &known.shared, &hash}, func() error {
 		copy(known.hash[:], hash)
 		p.servers[name] = new(known)
 		if src := p.source(known.source); src != nil && known.listed {
@@ -169,6 +171,9 @@ func (src *PullSource) Add(ctx context.Context, entry registry.Entry) error {
 	}
 	if known.listed && known.source != src.id {
 		if p.source(known.source) != nil {
+			if !known.shared {
+				known.shared, src.shared = true, append(src.shared, entry.Name)
+			}
 			return nil
 		}
 		src.had++
@@ -209,6 +214,11 @@ func (src *PullSource) End(ctx context.Context, full bool, summary registry.Summ
 	if err := src.flush(ctx); err != nil {
 		return err
 	}
+	if len(src.shared) > 0 {
+		if _, err := src.pull.store.pool.Exec(ctx, `UPDATE servers SET shared = true WHERE name = ANY($1)`, src.shared); err != nil {
+			return err
+		}
+	}
 	src.complete = walkErr == nil && !summary.Partial
 	src.adopts = !summary.URLList && !slices.ContainsFunc(src.pull.Sources, func(other *PullSource) bool { return other.adopts })
 	return nil
@@ -233,6 +243,9 @@ func (src *PullSource) finish(ctx context.Context) error {
 	p := src.pull
 	var gone []string
 	handed := map[int64][]string{}
+	// Only a whole walk of another source shows that it does not list a server.
+	unsure := slices.ContainsFunc(p.Sources, func(other *PullSource) bool { return other != src && (!other.complete || !other.report.Full) })
+	waiting := false
 	for name, known := range p.servers {
 		adopted := src.adopts && known.source == p.imports && src.id != p.imports
 		if !known.listed || (known.source != src.id && !adopted) {
@@ -245,6 +258,8 @@ func (src *PullSource) finish(ctx context.Context) error {
 		case known.seen || (!src.report.Full && !known.deleted):
 		case known.listedBy != 0:
 			handed[known.listedBy] = append(handed[known.listedBy], name)
+		case known.shared && unsure:
+			waiting = true
 		default:
 			gone = append(gone, name)
 		}
@@ -264,7 +279,7 @@ func (src *PullSource) finish(ctx context.Context) error {
 			}
 		}
 		if _, err := tx.Exec(ctx, `UPDATE sources SET checkpoint = $2, walked_at = CASE WHEN $3 THEN $2 ELSE walked_at END WHERE id = $1`,
-			src.id, src.began, src.report.Full); err != nil {
+			src.id, src.began, src.report.Full && !waiting); err != nil {
 			return err
 		}
 		return src.delist(ctx, tx, gone)

@@ -125,13 +125,15 @@ func (s *Store) deleteJobs(ctx context.Context, jobs []int64) ([]struct{}, error
 
 // FreeAbandonedJobs makes the running jobs of dead processes available again,
 // at once; River by itself would wait an hour. A process is alive while it holds
-// the lock of its Presence.
+// the lock of its Presence. A host's job gets a new id, so that a late word from
+// its old worker cannot free it a second time.
 func (s *Store) FreeAbandonedJobs(ctx context.Context) error {
 	_, err := s.pool.Exec(ctx, `
-		UPDATE river_job SET state = 'available', attempt = greatest(attempt - 1, 0)
+		UPDATE river_job SET state = 'available', attempt = greatest(attempt - 1, 0),
+			id = CASE kind WHEN $3 THEN nextval(pg_get_serial_sequence('river_job', 'id')) ELSE id END
 		WHERE state = 'running' AND attempted_by[cardinality(attempted_by)] NOT IN (
 			SELECT $2 || objid::text FROM pg_locks
 			WHERE locktype = 'advisory' AND classid = $1::integer::oid AND objsubid = 2 AND granted
-				AND database = (SELECT oid FROM pg_database WHERE datname = current_database()))`, lockPresence, clientPrefix)
+				AND database = (SELECT oid FROM pg_database WHERE datname = current_database()))`, lockPresence, clientPrefix, HostJob{}.Kind())
 	return err
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -29,7 +30,7 @@ func (s *Store) settleStatuses(ctx context.Context, tx pgx.Tx, sweep int64, at t
 		SELECT count(*), count(*) FILTER (WHERE down) FROM (
 			SELECT bool_and(status IN `+notReached+`) AS down FROM endpoints
 			WHERE swept = $1 AND NOT deferred AND coalesce(settled, '') NOT IN `+notReached+`
-				AND status NOT IN ('templated-url', 'invalid-url', 'private-address', 'delisted')
+				AND NOT (streak > 2 AND status IN `+notReached+`) AND status NOT IN ('templated-url', 'invalid-url', 'private-address', 'delisted')
 			GROUP BY host_id) h`, sweep).Scan(&hosts, &down); err != nil {
 		return false, err
 	}
@@ -42,13 +43,18 @@ func (s *Store) settleStatuses(ctx context.Context, tx pgx.Tx, sweep int64, at t
 
 	confirmed, err := collect(ctx, tx, scanState, selectStates+`
 		WHERE e.status <> e.settled AND e.streak >= 2 AND e.status NOT IN ('robots-disallowed', 'pending', 'delisted')
+			AND (e.refusal_id IS NULL OR e.status NOT IN `+notReached+`)
 		ORDER BY e.id FOR UPDATE OF e`)
 	if err != nil {
 		return false, err
 	}
 	drafts, ids := make([]*draft, len(confirmed)), make([]int64, len(confirmed))
 	for i := range confirmed {
-		drafts[i], ids[i] = statusChange(&confirmed[i], at), confirmed[i].id
+		breaking, err := newlyWalled(ctx, tx, &confirmed[i])
+		if err != nil {
+			return false, err
+		}
+		drafts[i], ids[i] = statusChange(&confirmed[i], at, breaking), confirmed[i].id
 	}
 	if _, err := tx.Exec(ctx, `UPDATE endpoints SET settled = status, settled_at = checked_at WHERE id = ANY($1)`, ids); err != nil {
 		return false, err
@@ -56,7 +62,21 @@ func (s *Store) settleStatuses(ctx context.Context, tx pgx.Tx, sweep int64, at t
 	return false, s.appendChanges(ctx, tx, drafts)
 }
 
-func statusChange(e *state, at time.Time) *draft {
+// newlyWalled reports whether an endpoint has gone behind sign-in or payment
+// for the first time since it was last read.
+func newlyWalled(ctx context.Context, tx pgx.Tx, e *state) (bool, error) {
+	walls := []string{string(StatusAuthRequired), string(StatusPaymentRequired)}
+	switch {
+	case !slices.Contains(walls, string(e.status)) || slices.Contains(walls, string(*e.settled)):
+		return false, nil
+	case *e.settled == StatusOK || e.lastReadAt == nil:
+		return *e.settled == StatusOK, nil
+	}
+	return one(ctx, tx, pgx.RowTo[bool], `SELECT NOT EXISTS (SELECT FROM changes
+		WHERE endpoint_id = $1 AND identity IS NOT NULL AND at > $2 AND kind = 'status' AND after = ANY($3))`, e.id, e.lastReadAt, walls)
+}
+
+func statusChange(e *state, at time.Time, breaking bool) *draft {
 	before, after := *e.settled, e.status
 	d := e.draft(KindStatus, at, e.settledAt)
 	d.Before, d.After, d.identity = new(string(before)), new(string(after)), identify(string(before), string(after))
@@ -64,8 +84,7 @@ func statusChange(e *state, at time.Time) *draft {
 	detail := toolset.Detail{
 		Path: "/status", Reason: reasonStatus, Severity: toolset.Info, Before: quoted(string(before)), After: quoted(string(after)),
 	}
-	walled := func(s Status) bool { return s == StatusAuthRequired || s == StatusPaymentRequired }
-	if walled(after) && !walled(before) && (e.watched() || e.lastReadAt != nil) {
+	if breaking {
 		detail.Severity = toolset.Breaking
 	}
 	if e.watched() {

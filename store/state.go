@@ -103,7 +103,7 @@ func (e *state) draft(kind Kind, at time.Time, previous *time.Time) *draft {
 }
 
 // watched reports whether the log has the endpoint as one that we read.
-func (e *state) watched() bool { return orZero(e.settled) == StatusOK }
+func (e *state) watched() bool { return orZero(e.settled) == StatusOK && e.refusalID == nil }
 
 func (e *state) sameRead(seen *sighting) bool { return bytes.Equal(e.readStamp, seen.readStamp) }
 
@@ -130,7 +130,9 @@ func (e *state) advance(seen *sighting, sweep int64, requested bool, plan func(H
 	}
 
 	// An endpoint's first status is no change, and a refusal has changes of its own kind.
-	reachability := seen.Status != StatusRobotsDisallowed
+	// While one stands, it is no news that its robots.txt cannot be reached.
+	unreached := seen.Status == StatusUnreachable || seen.Status == StatusRobotsUnreachable
+	reachability := seen.Status != StatusRobotsDisallowed && (e.refusalID == nil || !unreached)
 	if e.settled == nil && reachability && (seen.Status == StatusOK || e.streak >= 2) {
 		e.settled = &seen.Status
 	}
@@ -138,7 +140,7 @@ func (e *state) advance(seen *sighting, sweep int64, requested bool, plan func(H
 		e.settledAt = at
 	}
 	if len(seen.Verdicts) > 0 {
-		if own := seen.Verdicts[0]; !reachability || (own.Allowed && e.refusalID == nil) {
+		if own := seen.Verdicts[0]; seen.Status == StatusRobotsDisallowed || (own.Allowed && e.refusalID == nil) {
 			e.judgedAt = &own.File.FetchedAt
 		}
 	}

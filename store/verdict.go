@@ -221,7 +221,7 @@ func (r *recording) recordVerdicts(ctx context.Context) error {
 		}
 		e.refusalID = e.verdictID
 	case e.refusalID != nil && seen.lifts(before):
-		r.draftRobots(before, now)
+		r.draftRobots(before, seen.Verdicts[0])
 		e.refusalID = nil
 	}
 	return nil

@@ -102,8 +102,9 @@ func TestACardsChangeIsACardChangeAndAFailureIsNot(t *testing.T) {
 		r.Handle(place, failure)
 		sweepExpecting(t, r)
 	}
+	r.SetRobots(weatherURL, disallow("/.well-known/mcp/"))
+	sweepExpecting(t, r)
 	r.Handle("https://weather.example/.well-known/mcp.json", nil)
-	r.SetRobots(weatherURL, disallow("/.well-known/"))
 	sweepExpecting(t, r)
 	expect(t, "the card in force", r.Endpoint(weather).Card.URL, place)
 
@@ -171,5 +172,24 @@ func TestNoRandomWorldDrawsAForbiddenRequest(t *testing.T) {
 	refusedHops := r.Count(`SELECT count(*) FROM verdicts WHERE purpose = 'hop' AND rule LIKE 'Disallow%'`)
 	if seen[store.StatusOK] < 100 || seen[store.StatusRobotsDisallowed] < 30 || refusedHops < 5 || r.Count(`SELECT count(*) FROM cards`) < 30 {
 		t.Errorf("the worlds are too tame to show much: %v, %d refused hops", seen, refusedHops)
+	}
+}
+
+func TestARefusalsStoryStaysTrueThroughFailuresOfRobotsTxt(t *testing.T) {
+	t.Parallel()
+	r := withWeather(t)
+	r.SetRobots(weatherURL, disallow("/api/"))
+	sweepExpecting(t, r, "robots info unwatched")
+	r.SetRobots(weatherURL, sim.Robots{Status: 503})
+	sweepExpecting(t, r)
+	sweepExpecting(t, r)
+	r.SetRobots(weatherURL, disallow("/api/"))
+	sweepExpecting(t, r)
+
+	r.SetRobots(weatherURL, disallow("/admin"))
+	r.Handle(weatherURL, sim.Redirect(307, "https://other.example/mcp"))
+	r.SetRobots("https://other.example", sim.Robots{Status: 503})
+	if c := sweepExpecting(t, r, "robots info")[0]; c.After != nil || !strings.Contains(c.Summary, "allows") {
+		t.Errorf("got %+v", c)
 	}
 }

@@ -109,3 +109,13 @@ func TestASlowHostsRemainderIsDeferredAndReadFirstNextTime(t *testing.T) {
 		expect(t, url, reads(r, url), 1)
 	}
 }
+
+func TestAFirewallThatAlwaysAsksForAPauseStillGivesAStatus(t *testing.T) {
+	t.Parallel()
+	r := withWeather(t)
+	r.SetRobots(weatherURL, sim.Robots{Status: 403, Header: http.Header{"Retry-After": {"60"}}})
+	sweepExpecting(t, r)
+	r.Advance(2 * time.Minute)
+	sweepExpecting(t, r, "status info unwatched")
+	expect(t, "reads", reads(r, weatherURL), 1)
+}

@@ -133,3 +133,39 @@ func TestAPullDelistsOnlyWhatCameFromTheSameSource(t *testing.T) {
 	write(own)
 	expect(t, "delisted", sweepExpecting(t, r, "delisted info")[0].Server, names[0])
 }
+
+func TestAServerThatAnotherSourceMayStillListIsNotDelisted(t *testing.T) {
+	t.Parallel()
+	file := filepath.Join(t.TempDir(), "first.jsonl")
+	write := func(entries string) {
+		if err := os.WriteFile(file, []byte(entries), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	write(`{"name":"com.example/local-000"}` + "\n" + `{"name":"org.example/goes"}` + "\n" + `{"name":"org.example/stays"}`)
+	r := rig.New(t, func(o *crawl.Options) { o.Sources = append([]registry.Source{{Location: file}}, o.Sources...) })
+	publishLocal(r, 1)
+	r.Advance(6 * time.Hour)
+	r.Sweep()
+	write(`{"name":"org.example/stays"}`)
+	r.SweepScope(store.ScopeScheduled) // the registry's pull is incremental
+	r.Sweep()
+	if gone := r.Changes(store.KindDelisted); len(gone) != 1 || gone[0].Server != "org.example/goes" {
+		t.Errorf("got %+v", gone)
+	}
+}
+
+func TestEveryWayToAnotherHostIsFlagged(t *testing.T) {
+	t.Parallel()
+	r := withWeather(t)
+	r.Registry.Delete(weather)
+	r.Sweep()
+	at := func(host string) {
+		r.Registry.Publish(sim.Listing{Name: weather, Remotes: []sim.Remote{{URL: "https://{host}/mcp", Variables: map[string]sim.Variable{"host": {Default: host}}}}})
+		r.Serve("https://"+host+"/mcp", serving("forecast", "alerts"))
+	}
+	at("second.example")
+	sweepExpecting(t, r, "listed info host-moved", "tools additive host-moved")
+	at("third.example")
+	sweepExpecting(t, r, "registry info host-moved")
+}

@@ -130,6 +130,12 @@ func TestAStatusChangeNeedsTwoSightingsInARow(t *testing.T) {
 	expect(t, "previous_at", *c.PreviousAt, lastOK)
 	sweepExpecting(t, r)
 
+	// Going back behind the same sign-in breaks nobody anew.
+	for _, failure := range []sim.Failure{sim.InternalError, sim.Unauthorized} {
+		fail(failure)
+		sweepExpecting(t, r)
+		sweepExpecting(t, r, "status info")
+	}
 	fail("")
 	sweepExpecting(t, r)
 	sweepExpecting(t, r, "status info")

@@ -16,9 +16,8 @@ import (
 const (
 	// maxCrawlDelay caps a Crawl-delay.
 	maxCrawlDelay = 10 * time.Second
-	// A slice waits out at most shortPauses pauses of at most shortPause each.
-	// Any other pause defers the rest of the host.
-	shortPause  = 10 * time.Second
+	// shortPauses is how many short pauses a slice waits out. Any other pause
+	// defers the rest of the host.
 	shortPauses = 3
 	// busyRetries is how often a slice tries again after running short of our own resources.
 	busyRetries = 2
@@ -93,7 +92,7 @@ func (s *slice) startNext(ctx context.Context) {
 	c := s.crawler
 	if until := c.pauses.Until(s.host.Name); until.After(c.now()) {
 		s.drain(ctx)
-		if s.pauses++; s.pauses > shortPauses || until.Sub(c.now()) > shortPause {
+		if s.pauses++; s.pauses > shortPauses || until.Sub(c.now()) > gate.ShortPause {
 			s.fail(s.deferRest(ctx, until))
 		} else {
 			sleep(ctx, until.Sub(c.now()))

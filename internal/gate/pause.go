@@ -13,6 +13,9 @@ import (
 // maxPause caps a Retry-After.
 const maxPause = 24 * time.Hour
 
+// ShortPause is the longest pause that is worth waiting out.
+const ShortPause = 10 * time.Second
+
 // Paused is the error of a request that was not sent because its host had asked for a pause.
 type Paused struct {
 	Host  string

@@ -41,6 +41,8 @@ type File struct {
 	// Err is why no complete answer came. Answered is set if some answer had begun before it.
 	Err      error
 	Answered bool
+	// Paused is set if the answer asked for a pause.
+	Paused bool
 
 	unreachable bool
 }
@@ -143,13 +145,13 @@ func (g *Gate) Robots(ctx context.Context, u *url.URL) (*File, error) {
 
 // exempt sends the requests for one robots.txt, which need no verdict.
 type exempt struct {
-	gate     *Gate
-	answered bool
+	gate             *Gate
+	answered, paused bool
 }
 
 func (e *exempt) RoundTrip(req *http.Request) (*http.Response, error) {
-	resp, _, err := e.gate.send(req)
-	e.answered = e.answered || err == nil
+	resp, paused, err := e.gate.send(req)
+	e.answered, e.paused = e.answered || err == nil, paused
 	return resp, err
 }
 
@@ -173,7 +175,7 @@ func (g *Gate) fetch(ctx context.Context, origin *url.URL) (*File, error) {
 	case err != nil:
 		file.Err, file.Answered, file.unreachable = err, transport.answered, true
 	default:
-		file.Status, file.Rules, file.unreachable = resp.Status, resp.File(), resp.Unreachable()
+		file.Status, file.Rules, file.unreachable, file.Paused = resp.Status, resp.File(), resp.Unreachable(), transport.paused
 		if resp.Status/100 == 2 {
 			file.Body = append([]byte{}, resp.Body...) // never nil, and no larger than it need be
 		}

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"runtime"
 	"strings"
+	"sync/atomic"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/gate"
 	"github.com/mcpmonitor/mcp-monitor/mcpclient"
@@ -68,7 +70,7 @@ func (v *Visitor) findCard(ctx context.Context, endpoint *url.URL, inForce strin
 		if _, paused := errors.AsType[*gate.Paused](got.err); paused {
 			return nil, got.err
 		}
-		failed = failed || (got.err != nil && !got.forbidden()) || (place == inForce && !got.forbidden() && !got.plain())
+		failed = failed || (got.err != nil && !got.forbidden()) || (place == inForce && !got.plain())
 		doubtful = doubtful || !got.plain()
 		refuted = refuted || (place == inForce && got.plain())
 		if got.document != nil {
@@ -111,10 +113,33 @@ func (v *Visitor) sharedDocument(ctx context.Context, place string) *fetched {
 	}
 	got := v.fetchDocument(ctx, place)
 	// Another endpoint may have better luck than one that met a pause or ran out of its own time.
-	if _, paused := errors.AsType[*gate.Paused](got.err); !paused && ctx.Err() == nil {
+	if _, paused := errors.AsType[*gate.Paused](got.err); !paused && ctx.Err() == nil && mayKeep(got.document) {
 		shared.result = got
 	}
 	return got
+}
+
+// A shared document outlives the lease that it was read under, so large ones
+// have a bound of their own, for the whole process. Past it they are fetched again.
+const (
+	largeDocument = 32 << 10
+	maxKeptBytes  = 48 << 20
+)
+
+var keptBytes atomic.Int64
+
+// mayKeep counts a document against maxKeptBytes until it is collected, if it fits.
+func mayKeep(document *mcpclient.Document) bool {
+	if document == nil || len(document.Body) < largeDocument {
+		return true
+	}
+	size := int64(len(document.Body))
+	if keptBytes.Add(size) > maxKeptBytes {
+		keptBytes.Add(-size)
+		return false
+	}
+	runtime.AddCleanup(document, func(size int64) { keptBytes.Add(-size) }, size)
+	return true
 }
 
 func (v *Visitor) fetchDocument(ctx context.Context, place string) *fetched {

@@ -65,12 +65,12 @@ func disallowed(r *gate.Refusal, own bool) string {
 }
 
 // askedToWait gives the status and detail of a read that stopped at its own Retry-After.
-func askedToWait(httpStatus int) (store.Status, string) {
+func askedToWait(who string, httpStatus int) (store.Status, string) {
 	status := store.StatusHTTPError
 	if httpStatus == http.StatusTooManyRequests {
 		status = store.StatusRateLimited
 	}
-	return status, fmt.Sprintf("It answered %s with a Retry-After, so its host was left alone for that long.", statusText(httpStatus))
+	return status, fmt.Sprintf("%s answered %s with a Retry-After, so the host was left alone for that long.", who, statusText(httpStatus))
 }
 
 func statusText(code int) string {

@@ -95,7 +95,12 @@ func (v *Visitor) Visit(ctx context.Context, e Endpoint, use func(store.Visit) e
 	if !verdict.Allowed {
 		seen.Status, seen.Detail = v.refused(&gate.Refusal{Verdict: verdict, File: file}, true)
 	} else if err := v.readTools(ctx, u, e, &seen, lease); err != nil {
-		return err
+		// If robots.txt always asks for a long pause, deferring would never come to a status.
+		paused, ok := errors.AsType[*gate.Paused](err)
+		if !ok || !file.Paused || paused.Host != gate.HostName(u) || paused.Until.Sub(v.config.Now()) <= gate.ShortPause {
+			return err
+		}
+		seen.Status, seen.Detail = askedToWait(file.URL, file.Status)
 	}
 	seen.At = v.config.Now()
 	if seen.Status == store.StatusPrivateAddress && file.Unreachable() {
@@ -146,7 +151,7 @@ func (v *Visitor) readTools(ctx context.Context, u *url.URL, e Endpoint, seen *s
 	case paused && trail.PausedBy() == 0:
 		return err
 	case paused:
-		seen.Status, seen.Detail = askedToWait(trail.PausedBy())
+		seen.Status, seen.Detail = askedToWait("It", trail.PausedBy())
 	default:
 		seen.Status, seen.Detail = v.failed(err, u)
 	}
