@@ -27,8 +27,8 @@ func TestABadgeSaysUnchangedOnlyOfDaysThatWereSeenToBe(t *testing.T) {
 	refuse := func(host, path string) {
 		r.SetRobots("https://"+host+".example", sim.Robots{Body: "User-agent: *\nDisallow: " + path})
 	}
-	pass := func(days time.Duration) {
-		r.Advance(days * badgeDay)
+	pass := func(days int) {
+		r.Advance(time.Duration(days) * badgeDay)
 		r.Sweep()
 	}
 	for _, host := range []string{"calm", "busy", "away", "shut"} {
