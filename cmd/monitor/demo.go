@@ -37,7 +37,7 @@ func (c *demoCommand) Run(ctx context.Context, con console) (err error) {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 	private, err := localpg.OpenScratch(ctx, dir)
 	if err != nil {
 		return err

@@ -25,7 +25,7 @@ type serveCommand struct {
 
 // Validate is called by kong once the flags are parsed.
 func (c *serveCommand) Validate() error {
-	if err := c.siteFlags.check(); err != nil {
+	if err := c.check(); err != nil {
 		return err
 	}
 	return c.sweepFlags.Validate()

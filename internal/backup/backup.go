@@ -33,7 +33,7 @@ func Save(ctx context.Context, databaseURL, path string) error {
 	if err != nil {
 		return err
 	}
-	defer os.Remove(partial.Name())
+	defer func() { _ = os.Remove(partial.Name()) }() // it has gone if all went well
 	err = run(ctx, major, databaseURL, nil, partial, "pg_dump", "--format=custom")
 	if err = errors.Join(err, partial.Sync(), partial.Close()); err != nil {
 		return err

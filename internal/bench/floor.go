@@ -52,7 +52,7 @@ func (f floor) visit(h host, read *atomic.Int64) {
 }
 
 func (f floor) read(e endpoint) bool {
-	var last *http.Response
+	var last http.Header
 	switch e.Era {
 	case sim.SSE:
 		return f.readSSE(e.URL)
@@ -65,12 +65,12 @@ func (f floor) read(e endpoint) bool {
 		if opened == nil {
 			return false
 		}
-		session := []string{"Mcp-Session-Id", opened.Header.Get("Mcp-Session-Id"), "Mcp-Protocol-Version", "2025-11-25"}
+		session := []string{"Mcp-Session-Id", opened.Get("Mcp-Session-Id"), "Mcp-Protocol-Version", "2025-11-25"}
 		f.send(http.MethodPost, e.URL, initialized, session...)
 		last = f.send(http.MethodPost, e.URL, listTools, session...)
 		f.send(http.MethodDelete, e.URL, "", session...)
 	}
-	return last != nil && last.StatusCode == http.StatusOK
+	return last.Get("Status") == "200 OK"
 }
 
 func (f floor) readSSE(endpoint string) bool {
@@ -117,8 +117,9 @@ func (f floor) open(ctx context.Context, method, url, body string, header ...str
 	return f.transport.RoundTrip(req)
 }
 
-// send makes one request and discards its body. It returns nil if no whole answer came.
-func (f floor) send(method, url, body string, header ...string) *http.Response {
+// send makes one request and discards its body. It returns the headers of a
+// whole answer, with its status among them, or nil.
+func (f floor) send(method, url, body string, header ...string) http.Header {
 	ctx, cancel := context.WithTimeout(f.ctx, timeout)
 	defer cancel()
 	resp, err := f.open(ctx, method, url, body, header...)
@@ -129,5 +130,6 @@ func (f floor) send(method, url, body string, header ...string) *http.Response {
 	if _, err := io.Copy(io.Discard, resp.Body); err != nil {
 		return nil
 	}
-	return resp
+	resp.Header.Set("Status", resp.Status)
+	return resp.Header
 }

@@ -45,7 +45,7 @@ func main() {
 	}
 }
 
-func (f *flags) run(ctx context.Context) error {
+func (f *flags) run(ctx context.Context) (err error) {
 	if f.Client != "" {
 		return runClient(ctx, f.Client, f.Plan)
 	}
@@ -53,7 +53,7 @@ func (f *flags) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 	binary := filepath.Join(dir, "monitor")
 	if said, err := exec.CommandContext(ctx, "go", "build", "-o", binary, "./cmd/monitor").CombinedOutput(); err != nil {
 		return fmt.Errorf("build the monitor: %w: %s", err, said)
