@@ -21,6 +21,8 @@ const (
 	maxField = 500
 	// maxValue is the most bytes of a detail's value in a message that is cut.
 	maxValue = 1000
+	// maxDetails is more than could ever fit.
+	maxDetails = 250
 )
 
 // event is the body that Standard Webhooks describes.
@@ -74,7 +76,7 @@ func shortened(e event) ([]byte, error) {
 		return cmp.Or(min(len(b.Flags), 1)-min(len(a.Flags), 1), slices.Index(severities, a.Severity)-slices.Index(severities, b.Severity))
 	})
 	kept, room := []json.RawMessage{}, maxBody-len(bare)
-	for _, d := range details {
+	for _, d := range details[:min(len(details), maxDetails)] {
 		d.Before, d.After = shortValue(d.Before), shortValue(d.After)
 		raw, err := encode(d)
 		if err != nil {
@@ -96,8 +98,8 @@ func shortValue(raw json.RawMessage) json.RawMessage {
 		return raw
 	}
 	text := string(raw)
-	_ = json.Unmarshal(raw, &text)                // any other value is shown as JSON
-	raw, _ = encode(plain.Clip(text, maxValue/2)) // a string always encodes
+	_ = json.Unmarshal(raw, &text)                                             // any other value is shown as JSON
+	raw, _ = encode(plain.Clip(text[:min(len(text), 4*maxValue)], maxValue/2)) // a string always encodes
 	return raw
 }
 

@@ -1,0 +1,86 @@
+package check
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/mcpmonitor/mcp-monitor/toolset"
+)
+
+func TestCredentialsInAURLAreNotStoredAndVariablesNotDialled(t *testing.T) {
+	for written, want := range map[string][2]string{
+		"HTTPS://u:p@A.example:443/mcp?api_key=x&v=2#f":      {"https://a.example/mcp?v=2", "https://a.example/mcp?v=2"},
+		"https://a.example/mcp?k=Zm9vYmFyMTIzNDU2Nzg5MA":     {"https://a.example/mcp", "https://a.example/mcp"},
+		"https://${U}:${P}@a.example/@me/mcp?token=${TOKEN}": {"https://a.example/@me/mcp", "https://a.example/@me/mcp"},
+		"https://a.example/${TEAM:-t0p}/mcp":                 {"https://a.example/${TEAM}/mcp", ""},
+		"https://a.example/mcp?team=$TEAM":                   {"https://a.example/mcp?team=$TEAM", ""},
+		"${input:url}":                                       {"${input:url}", ""},
+	} {
+		if s := remote(written); s.URL != want[0] || s.target != want[1] || remote(s.URL).URL != s.URL {
+			t.Errorf("%s: got %+v, want %q", written, s, want)
+		}
+	}
+	const keyed = "https://a.example/s/Zm9vYmFyMTIzNDU2Nzg5MA/mcp"
+	s := remote(keyed)
+	if again := remote(s.URL); s.target != keyed || strings.Contains(s.URL, "Zm9v") || again.URL != s.URL || again.target != "" {
+		t.Errorf("got %+v, and from the lock %+v", s, again)
+	}
+}
+
+func TestEveryShapeOfConfigGivesItsServers(t *testing.T) {
+	servers, err := parseConfig([]byte(`{
+		"mcpServers": {"a": {"url": "https://a.example/", "headers": {"X": 1}}, "off": {"url": "https://off.example/", "disabled": true},},
+		"servers": {"b": {"serverUrl": "https://b.example/"}}, /* a comment */
+		"mcp": {"servers": {"c": {"command": "npx", "args": ["-y", "mcp-remote@latest", "--header", "Origin: https://no.example", "https://c.example/", 3334]}}},
+		"mcp.servers": {"d": {"command": "fetch", "args": ["https://no.example/"]}},
+		"projects": {"/p": {"mcpServers": {"e": {"url": "https://e.example/"}, "f": {"command": "x"}}, "disabledMcpServers": ["f"]}}
+	} // the end`))
+	var got []string
+	for _, s := range merged(servers) {
+		got = append(got, s.name()+" "+s.target)
+	}
+	if want := []string{"a https://a.example/", "b https://b.example/", "c https://c.example/", "e https://e.example/", "d "}; err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func FuzzTheLockLosesNothing(f *testing.F) {
+	for _, tool := range []string{
+		`{"z":123456789012345678901234567890,"name":"a\u0000","d":1.0e400,"d":-0}`, "{\"name\":\"\\ud800 \xff \u202e \U000e0041 \\/ \\r\\n\"}", `null`,
+		strings.Repeat("[", 200) + strings.Repeat("]", 200), `{"\ud801":1,"\ud800":2,"\ufffd":3}`,
+	} {
+		f.Add([]byte(tool))
+	}
+	f.Fuzz(func(t *testing.T, tool []byte) {
+		list, err := toolset.New([]json.RawMessage{tool, json.RawMessage(`{"name":"b"}`)})
+		if err != nil {
+			return
+		}
+		var lock Lock
+		lock.entryFor(stdio("s")).list = list
+		text, err := lock.encode()
+		if err != nil {
+			t.Fatal(err)
+		}
+		read, err := parseLock(bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n")))
+		if err != nil {
+			t.Fatal(err)
+		}
+		again, _ := read.encode()
+		if read.entries["stdio s"].list.Hash() != list.Hash() || !bytes.Equal(again, text) || bytes.ContainsRune(text, '\u202e') {
+			t.Errorf("%q became\n%s", tool, text)
+		}
+	})
+}
+
+func FuzzAStoredURLNamesTheSameServer(f *testing.F) {
+	f.Add("https://u@a.example/s/Zm9vYmFyMTIzNDU2Nzg5MA/é?b=1&key=2")
+	f.Fuzz(func(t *testing.T, written string) {
+		if s := remote(written); s.target != "" && remote(s.URL).URL != s.URL {
+			t.Errorf("%q is stored as %q, and read as %q", written, s.URL, remote(s.URL).URL)
+		}
+	})
+}
