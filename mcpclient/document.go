@@ -127,6 +127,9 @@ func readDocument(r *reply) ([]byte, error) {
 	if scan(&n, text); n.depth > maxDepth {
 		return nil, r.blame(tooDeep())
 	}
+	if countValues(string(text)) > maxValues {
+		return nil, r.blame(tooManyValues())
+	}
 	if !gjson.ValidBytes(text) {
 		return nil, nil
 	}

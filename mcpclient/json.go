@@ -75,6 +75,26 @@ func depthWithin(text string) bool {
 	return n.depth <= maxDepth
 }
 
+// countValues returns how many values a JSON text holds, counting an empty array or object as two.
+func countValues(text string) int {
+	n, inString := 1, false
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '"':
+			inString = !inString
+		case inString && c == '\\':
+			i++
+		case !inString && (c == ',' || c == '[' || c == '{'):
+			n++
+		}
+	}
+	return n
+}
+
+func tooManyValues() *failure {
+	return tooLarge("The answer's JSON holds more than %d values, which is our limit.", maxValues)
+}
+
 func tooDeep() *failure {
 	return tooLarge("The answer's JSON is nested more than %d levels deep, which is our limit.", maxDepth)
 }

@@ -25,6 +25,7 @@ const (
 	maxCardBytes = 4 << 20
 	maxTools     = 10_000
 	maxPages     = 1_000
+	maxValues    = 1_000_000 // comparing a list takes memory for each, however short it is
 	maxDepth     = 200
 	maxRedirects = 5
 )

@@ -107,6 +107,7 @@ type session struct {
 	meta   *requestMeta // in the stateless era only
 	lastID int64
 	pages  int // asked for so far
+	values int // in the long results so far
 }
 
 func (v *visit) open(ctx context.Context, e era, patience time.Duration) (*session, error) {
@@ -196,6 +197,9 @@ func (s *session) call(ctx context.Context, method mcp.MCPMethod, p params) (map
 		return nil, fromWire(err)
 	}
 	if s.wire.aside != "" {
+		if s.values += countValues(s.wire.aside); s.values > maxValues {
+			return nil, tooManyValues()
+		}
 		return members(gjson.Parse(s.wire.aside), resultMembers...), nil
 	}
 	return members(gjson.ParseBytes(response.Result), resultMembers...), nil

@@ -56,6 +56,9 @@ func readFile(path string) ([]byte, error) {
 
 // readSaved holds every entry of a file, whichever shape it has.
 func (w *walk) readSaved(saved []byte) error {
+	if bytes.HasPrefix(saved, []byte{0x1f, 0x8b}) || bytes.HasPrefix(saved, []byte("PK\x03\x04")) {
+		return errors.New("it is compressed; unpack it first")
+	}
 	data, err := textfile.Decode(saved)
 	if err != nil {
 		return err

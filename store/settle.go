@@ -18,6 +18,10 @@ const (
 	outagePercent = 90
 )
 
+// mixedFailures is how many failures in a row settle the status of an endpoint
+// that we read, even if no two of them running are alike.
+const mixedFailures = 3
+
 // notReached is the SQL list of the statuses that a failure of our network gives.
 const notReached = `('unreachable', 'robots-unreachable')`
 
@@ -25,16 +29,16 @@ const notReached = `('unreachable', 'robots-unreachable')`
 // been seen twice in a row. After an outage it appends none, and the sweep's
 // failures count neither as sightings nor towards backing off.
 func (s *Store) settleStatuses(ctx context.Context, tx pgx.Tx, sweep int64, at time.Time) (outage bool, err error) {
-	var hosts, down int
+	var hosts, down, blameless int
 	if err := tx.QueryRow(ctx, `
-		SELECT count(*), count(*) FILTER (WHERE down) FROM (
-			SELECT bool_and(status IN `+notReached+`) AS down FROM endpoints
+		SELECT count(*), count(*) FILTER (WHERE down), count(*) FILTER (WHERE blameless) FROM (
+			SELECT bool_and(status IN `+notReached+`) AS down, bool_and(streak = 0) AS blameless FROM endpoints
 			WHERE swept = $1 AND NOT deferred AND coalesce(settled, '') NOT IN `+notReached+`
 				AND NOT (streak > 2 AND status IN `+notReached+`) AND status NOT IN ('templated-url', 'invalid-url', 'private-address', 'delisted')
-			GROUP BY host_id) h`, sweep).Scan(&hosts, &down); err != nil {
+			GROUP BY host_id) h`, sweep).Scan(&hosts, &down, &blameless); err != nil {
 		return false, err
 	}
-	if hosts >= outageHosts && down*100 >= hosts*outagePercent {
+	if (hosts >= outageHosts && down*100 >= hosts*outagePercent) || (hosts > 0 && blameless == hosts) {
 		_, err := tx.Exec(ctx, `
 			UPDATE endpoints SET streak = 0, failures = greatest(failures - 1, 0), pace = 'sweep', due_at = $2
 			WHERE swept = $1 AND NOT deferred AND status IN `+notReached, sweep, at)
@@ -42,9 +46,10 @@ func (s *Store) settleStatuses(ctx context.Context, tx pgx.Tx, sweep int64, at t
 	}
 
 	confirmed, err := collect(ctx, tx, scanState, selectStates+`
-		WHERE e.status <> e.settled AND e.streak >= 2 AND e.status NOT IN ('robots-disallowed', 'pending', 'delisted')
+		WHERE e.status <> e.settled AND e.status NOT IN ('robots-disallowed', 'pending', 'delisted')
+			AND (e.streak >= 2 OR (e.streak = 1 AND e.settled = 'ok' AND e.failures >= $1))
 			AND (e.refusal_id IS NULL OR e.status NOT IN `+notReached+`)
-		ORDER BY e.id FOR UPDATE OF e`)
+		ORDER BY e.id FOR UPDATE OF e`, mixedFailures)
 	if err != nil {
 		return false, err
 	}

@@ -122,11 +122,13 @@ func (e *state) advance(seen *sighting, sweep int64, requested bool, plan func(H
 	e.status, e.detail, e.checkedAt = seen.Status, storable(seen.Detail), at
 	e.streak++
 	e.failures++
-	switch seen.Status {
-	case StatusOK:
+	switch {
+	case seen.Status == StatusOK:
 		e.lastReadAt, e.failures = at, 0
-	case StatusRobotsDisallowed:
+	case seen.Status == StatusRobotsDisallowed:
 		e.failures = 0
+	case seen.Blameless:
+		e.streak, e.failures = 0, 0
 	}
 
 	// An endpoint's first status is no change, and a refusal has changes of its own kind.
@@ -157,7 +159,7 @@ func (e *state) advance(seen *sighting, sweep int64, requested bool, plan func(H
 	}
 	e.next = plan(History{
 		Status: e.status, Failures: e.failures, SecondLastChange: orZero(e.changedBeforeAt),
-		Unconfirmed: reachability && e.settled != nil && *e.settled != e.status && e.streak < 2,
+		Unconfirmed: reachability && e.settled != nil && *e.settled != e.status && e.streak < 2 && e.failures <= mixedFailures,
 	})
 }
 

@@ -32,6 +32,8 @@ type Store struct {
 	// writers bounds the visits in a transaction at once. They queue for the
 	// log's head anyway, and must leave connections for pages and the queue.
 	writers chan struct{}
+	// heavy lets one large answer be parsed and compared at a time, which takes many times its size.
+	heavy chan struct{}
 
 	extensions *batcher[extension, bool]
 	hostLoads  *batcher[hostRequest, *HostWork]
@@ -49,7 +51,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{pool: pool, writers: make(chan struct{}, max(1, config.MaxConns/3))}
+	s := &Store{pool: pool, writers: make(chan struct{}, max(1, config.MaxConns/3)), heavy: make(chan struct{}, 1)}
 	s.extensions = newBatcher(s.extendAll)
 	s.hostLoads = newBatcher(s.loadHosts)
 	s.jobEnds = newBatcher(s.deleteJobs)

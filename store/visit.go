@@ -21,6 +21,9 @@ type Visit struct {
 	Verdicts []Verdict
 	// Read is set exactly when Status is ok.
 	Read *Read
+	// Blameless marks a failure that is known to be our own, such as our proxy's.
+	// It counts neither towards a status change nor towards backing off.
+	Blameless bool
 	// Card is nil if no card was looked for.
 	Card *CardSearch
 }
@@ -33,10 +36,14 @@ type Read struct {
 	Memo                     string          // what the next visit should try first
 }
 
+// heavySighting is the size, in bytes, from which a visit waits for Store.heavy.
+const heavySighting = 512 << 10
+
 // sighting is a Visit with the hashes that tell whether it saw anything new.
 type sighting struct {
 	Visit
 	readStamp, verdictStamp, cardStamp []byte
+	size                               int           // of what it read
 	list                               *toolset.List // parsed only if the read is new to some endpoint
 }
 
@@ -51,8 +58,12 @@ func newSighting(v Visit) *sighting {
 	}
 	v.Verdicts = keyed(v.Verdicts)
 	s := &sighting{Visit: v, readStamp: identify(parts...), verdictStamp: stampVerdicts(v.Verdicts)}
+	for _, part := range parts {
+		s.size += len(part)
+	}
 	if s.cardKnown() {
 		card := *v.Card
+		s.size += len(card.Raw)
 		card.Verdicts = keyed(card.Verdicts)
 		s.Card, s.cardStamp = &card, identify([]byte(card.URL), card.Raw, stampVerdicts(card.Verdicts))
 	}
@@ -92,11 +103,17 @@ func (s *Store) RecordVisit(ctx context.Context, visit Visit, endpoints []*DueEn
 
 // recordNews compares a sighting with the endpoint's locked state, part by part.
 func (s *Store) recordNews(ctx context.Context, sighted **sighting, due *DueEndpoint, sweep int64, plan func(History) Next) error {
-	select {
-	case s.writers <- struct{}{}:
-		defer func() { <-s.writers }()
-	case <-ctx.Done():
-		return ctx.Err()
+	turns := []chan struct{}{s.writers}
+	if (*sighted).size > heavySighting {
+		turns = []chan struct{}{s.heavy, s.writers}
+	}
+	for _, turn := range turns {
+		select {
+		case turn <- struct{}{}:
+			defer func() { <-turn }()
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
 	return s.inTx(ctx, func(tx pgx.Tx) error {
 		state, err := one(ctx, tx, scanState, selectStates+`WHERE e.id = $1 FOR UPDATE OF e`, due.state.id)

@@ -98,7 +98,7 @@ func TestACardsChangeIsACardChangeAndAFailureIsNot(t *testing.T) {
 	}
 
 	r.Handle("https://weather.example/.well-known/mcp.json", sim.JSON(`{"name":"weather","serverUrl":"`+weatherURL+`"}`))
-	for _, failure := range []http.Handler{sim.InternalError, sim.AccessDenied, sim.WebPage, sim.JSON(`{"serverInfo":`)} {
+	for _, failure := range []http.Handler{sim.InternalError, sim.AccessDenied, sim.WebPage, sim.JSON(`{"serverInfo":`), sim.JSON(`{"error":"db down"}`)} {
 		r.Handle(place, failure)
 		sweepExpecting(t, r)
 	}

@@ -44,6 +44,16 @@ func Connected(err error) bool {
 	return ok && f.stage == connected
 }
 
+// ProxyFailed reports whether err lies with our own proxy: it could not be
+// reached, or did not accept our credentials.
+func ProxyFailed(err error) bool {
+	if refusal, ok := errors.AsType[tunnelError](err); ok {
+		return refusal == http.StatusProxyAuthRequired
+	}
+	f, ok := errors.AsType[*failure](err)
+	return ok && f.atProxy && (f.stage == resolving || f.stage == dialling)
+}
+
 // Explain words a request's error for the server's publisher, in lower case and
 // with no full stop. The same fault gives the same words on every visit: they
 // hold no ports, times of day or credentials.

@@ -80,6 +80,11 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, try.failed(err)
 	}
+	// In cleartext the proxy's refusal would pass for the host's 4xx, and so for "no robots.txt".
+	if try.proxied && out.URL.Scheme == "http" && resp.StatusCode == http.StatusProxyAuthRequired {
+		resp.Body.Close()
+		return nil, &failure{err: tunnelError(resp.StatusCode), atProxy: true}
+	}
 	resp.Request = req
 	if resp.Body != http.NoBody {
 		decode(req.Context(), resp)

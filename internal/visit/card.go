@@ -1,6 +1,7 @@
 package visit
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"net/http"
@@ -40,7 +41,15 @@ func (f *fetched) forbidden() bool {
 // plain reports whether the answer leaves no doubt of what is there. A refusal,
 // an error page or broken JSON may stand before a card that is still in force.
 func (f *fetched) plain() bool {
-	return f.document != nil || (f.err == nil && (f.status == http.StatusNotFound || f.status == http.StatusGone))
+	if f.document == nil {
+		return f.err == nil && (f.status == http.StatusNotFound || f.status == http.StatusGone)
+	}
+	const longestError = 4 << 10
+	if len(f.document.Body) > longestError || bytes.HasPrefix(bytes.TrimSpace(f.document.Body), []byte("[")) {
+		return true
+	}
+	_, err := mcpclient.ParseCard(f.document.Body)
+	return err == nil
 }
 
 // sharedDocument is a document that all of a host's endpoints look at.
@@ -87,7 +96,7 @@ func (v *Visitor) findCard(ctx context.Context, endpoint *url.URL, inForce strin
 	if card == nil {
 		return &store.CardSearch{Known: refuted || (!failed && (!doubtful || inForce == ""))}
 	}
-	search.Known = refuted || !failed || inForce == ""
+	search.Known = refuted || !failed || inForce == "" || card.URL == inForce
 	search.URL, search.Raw, search.Tools = card.URL, card.Raw, card.Count
 	return &search
 }

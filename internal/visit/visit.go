@@ -94,6 +94,7 @@ func (v *Visitor) Visit(ctx context.Context, e Endpoint, use func(store.Visit) e
 	defer lease.Release()
 	if !verdict.Allowed {
 		seen.Status, seen.Detail = v.refused(&gate.Refusal{Verdict: verdict, File: file}, true)
+		seen.Blameless = egress.ProxyFailed(file.Err)
 	} else if err := v.readTools(ctx, u, e, &seen, lease); err != nil {
 		// If robots.txt always asks for a long pause, deferring would never come to a status.
 		paused, ok := errors.AsType[*gate.Paused](err)
@@ -154,6 +155,7 @@ func (v *Visitor) readTools(ctx context.Context, u *url.URL, e Endpoint, seen *s
 		seen.Status, seen.Detail = askedToWait("It", trail.PausedBy())
 	default:
 		seen.Status, seen.Detail = v.failed(err, u)
+		seen.Blameless = egress.ProxyFailed(err)
 	}
 	return nil
 }
