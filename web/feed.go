@@ -49,7 +49,11 @@ func (s *site) changeFeed(w http.ResponseWriter, r *http.Request) error {
 	if q.err != nil {
 		return q.err
 	}
-	changes, err := s.Store.FindHeadlines(r.Context(), find)
+	changes, err := s.feedChanges(r.Context(), find)
+	if err != nil {
+		return err
+	}
+	retracted, err := s.Store.RetractionTimes(r.Context(), changes)
 	if err != nil {
 		return err
 	}
@@ -58,13 +62,18 @@ func (s *site) changeFeed(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	updated := time.Unix(0, 0).UTC()
-	if len(changes) > 0 {
-		updated = changes[0].At
+	for _, c := range changes {
+		edited := c.At
+		if c.Retracted {
+			// A reader replaces its copy of an entry only if the date, to the second, has moved.
+			edited = slices.MaxFunc([]time.Time{retracted[c.Seq], c.At.Add(time.Second)}, time.Time.Compare)
+		}
+		if edited.After(updated) {
+			updated = edited
+		}
+		feed.Entries = append(feed.Entries, feedEntry(s.baseURL(r), c, edited))
 	}
 	feed.Updated = updated.Format(time.RFC3339)
-	for _, c := range changes {
-		feed.Entries = append(feed.Entries, feedEntry(s.baseURL(r), c))
-	}
 	body := bytes.NewBufferString(xml.Header)
 	if err := xml.NewEncoder(body).Encode(feed); err != nil {
 		return err
@@ -80,8 +89,33 @@ func (s *site) changeFeed(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
+// feedChanges returns the newest changes that match, and the newest of each
+// higher severity as well, so that a flood of lesser changes pushes out none
+// that matters more. The newest comes first.
+func (s *site) feedChanges(ctx context.Context, find store.ChangeQuery) ([]store.Change, error) {
+	changes, err := s.Store.FindHeadlines(ctx, find)
+	exhausted := len(changes) < find.Limit
+	for _, lowest := range []toolset.Severity{toolset.Wording, toolset.Breaking} {
+		if err != nil || exhausted || find.Severity.AtLeast(lowest) {
+			continue
+		}
+		find.Severity, find.Before, find.Limit = lowest, changes[len(changes)-1].Seq, feedEntries
+		for _, c := range changes {
+			if c.Severity.AtLeast(lowest) || len(c.Flags) > 0 {
+				find.Limit--
+			}
+		}
+		if find.Limit > 0 {
+			var older []store.Change
+			older, err = s.Store.FindHeadlines(ctx, find)
+			changes, exhausted = append(changes, older...), len(older) < find.Limit
+		}
+	}
+	return changes, err
+}
+
 // datedExactly reports whether a reader who holds the feed's date, which is to
-// the second, must hold all of it. A retraction leaves the date as it was.
+// the second, must hold all of it. Two retractions may share a second.
 func datedExactly(changes []store.Change) bool {
 	return (len(changes) < 2 || changes[0].At.Unix() != changes[1].At.Unix()) &&
 		!slices.ContainsFunc(changes, func(c store.Change) bool { return c.Retracted })
@@ -124,7 +158,7 @@ func feedID(content []byte) string {
 	return "urn:uuid:" + new(feeds.UUID(sum[:16])).String()
 }
 
-func feedEntry(base string, c store.Change) *feeds.AtomEntry {
+func feedEntry(base string, c store.Change, updated time.Time) *feeds.AtomEntry {
 	labels, summary := string(c.Severity), plain.Line(c.Summary)
 	if c.Retracted {
 		summary = "retracted"
@@ -148,7 +182,7 @@ func feedEntry(base string, c store.Change) *feeds.AtomEntry {
 		content.WriteString("<p>" + html.EscapeString(line) + "</p>")
 	}
 	return &feeds.AtomEntry{
-		Id: feedID(c.Leaf()), Updated: c.At.Format(time.RFC3339),
+		Id: feedID(c.Leaf()), Published: c.At.Format(time.RFC3339), Updated: updated.Format(time.RFC3339),
 		Title:   "[" + labels + "] " + plain.Clip(c.Server, 200) + ": " + summary,
 		Links:   []feeds.AtomLink{{Rel: "alternate", Href: base + changePath(c.Seq)}},
 		Content: &feeds.AtomContent{Type: "html", Content: content.String()},

@@ -2,6 +2,7 @@ package web
 
 import (
 	"encoding/xml"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/mcpmonitor/mcp-monitor/internal/sim"
 	"github.com/mcpmonitor/mcp-monitor/internal/testenv/rig"
+	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
 type readFeed struct {
@@ -20,6 +22,7 @@ type readFeed struct {
 	Subtitle string   `xml:"subtitle"`
 	IDs      []string `xml:"entry>id"`
 	Titles   []string `xml:"entry>title"`
+	Updates  []string `xml:"entry>updated"`
 	Contents []string `xml:"entry>content"`
 }
 
@@ -85,5 +88,41 @@ func TestAFeedIsNotModifiedUntilThereIsNewsAndAnnouncesAFlipOnce(t *testing.T) {
 				t.Errorf("at %s, %s gave %d, want %d", r.Now(), condition, got.status, step.status)
 			}
 		}
+	}
+}
+
+func TestAFloodOfListingsLeavesABreakingChangeInTheFeed(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	site := serveSite(t, r)
+	r.Add(forecastServer, forecastURL, sim.Server{Tools: sim.Tools(forecastBefore)})
+	r.Sweep()
+	r.Update(forecastURL, func(s *sim.Server) { s.Tools = sim.Tools(forecastAfter) })
+	r.Sweep()
+	for i := range feedEntries {
+		r.Add(fmt.Sprint("com.example/flood-", i), "https://flood.example/mcp", sim.Server{Tools: sim.Tools(forecastBefore)})
+	}
+	r.Sweep()
+	titles := parseFeed(t, site.page("/feed.atom")).Titles
+	if last := titles[len(titles)-1]; len(titles) != feedEntries+1 || !strings.HasPrefix(last, "[breaking] "+forecastServer) {
+		t.Errorf("the feed has %d entries, and ends with %q", len(titles), last)
+	}
+}
+
+func TestARetractedEntryKeepsItsIDAndIsDatedAnew(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	site := serveSite(t, r)
+	r.Add(forecastServer, forecastURL, sim.Server{Tools: sim.Tools(forecastBefore)})
+	r.Sweep()
+	before := parseFeed(t, site.page("/feed.atom"))
+	r.Advance(time.Hour)
+	at := r.Now()
+	if _, err := r.Store.Retract(t.Context(), []store.Withdrawal{{Endpoint: r.Endpoint(forecastServer).ID, Reads: true}}, "a test", at, true); err != nil {
+		t.Fatal(err)
+	}
+	after := parseFeed(t, site.page("/feed.atom", "retracted"))
+	if want := []string{at.UTC().Format(time.RFC3339), before.Updates[1]}; !slices.Equal(after.Updates, want) || !slices.Equal(after.IDs, before.IDs) {
+		t.Errorf("the entries %v are dated %v; want %v, dated %v", after.IDs, after.Updates, before.IDs, want)
 	}
 }
