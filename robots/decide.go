@@ -1,6 +1,7 @@
 package robots
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -29,19 +30,24 @@ type Verdict struct {
 	Line int `json:"line"`
 }
 
-// MarshalJSON writes the verdict, with null for an empty Rule.
+// MarshalJSON writes the verdict, with null for an empty Rule. Whether &, <
+// and > are escaped is left to the caller's encoder.
 func (v Verdict) MarshalJSON() ([]byte, error) {
 	var rule *string
 	if v.Rule != "" {
 		rule = &v.Rule
 	}
-	return json.Marshal(struct {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(struct {
 		URL     string  `json:"url"`
 		Allowed bool    `json:"allowed"`
 		Group   string  `json:"group"`
 		Rule    *string `json:"rule"`
 		Line    int     `json:"line"`
 	}{v.URL, v.Allowed, v.Group, rule, v.Line})
+	return bytes.TrimSpace(out.Bytes()), err
 }
 
 // Decide says whether agent, a product token such as "examplebot", may request

@@ -185,6 +185,13 @@ func TestVerdictsRoundTripWithoutCredentials(t *testing.T) {
 	}
 }
 
+func TestAVerdictLeavesTheEscapingOfHTMLToItsEncoder(t *testing.T) {
+	got, err := parse(star+"Disallow: /*&b").Decide("histor", at("/?a&b")).MarshalJSON()
+	if want := `{"url":"https://example.com/?a&b","allowed":false,"group":"*","rule":"Disallow: /*&b","line":2}`; err != nil || string(got) != want {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
 // sized returns a file of n bytes that starts with head and ends with tail.
 func sized(head, tail string, n int) string {
 	return head + "\n" + strings.Repeat("#", n-len(head)-len(tail)-2) + "\n" + tail
