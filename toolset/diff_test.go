@@ -161,8 +161,8 @@ func TestOneParameterIsJudgedHoweverItIsSpelled(t *testing.T) {
 		{`'enum':['2026-01-01']`, `'enum':['2026-01-02']`, "enum-narrowed enum-widened"},
 		{`'type':'string','enum':['a']`, `'type':'string'`, "enum-widened"},
 		{`'enum':[9007199254740993]`, `'enum':[9007199254740992]`, "enum-narrowed enum-widened"},
-		{`'type':'integer','exclusiveMinimum':0`, `'type':'integer','minimum':1`, "default-spelled respelled"},
-		{`'minimum':0,'exclusiveMinimum':true`, `'exclusiveMinimum':0`, "default-spelled respelled"},
+		{`'type':'integer','exclusiveMinimum':0`, `'type':'integer','minimum':1`, "respelled"},
+		{`'minimum':0,'exclusiveMinimum':true`, `'exclusiveMinimum':0`, "respelled"},
 		{`'maximum':100`, `'maximum':10`, "bound-narrowed"},
 		{`'maximum':100`, `'maximum':1e3`, "bound-widened"},
 		{`'maximum':1e999999999`, `'maximum':1e999999998`, "schema-unproven"},
@@ -255,5 +255,15 @@ func TestSeveritiesAreOrderedAndParsed(t *testing.T) {
 	}
 	if _, err := ParseSeverity("fatal"); err == nil {
 		t.Error("fatal is accepted")
+	}
+}
+
+func TestABoundOfZeroIsCalledADefaultOnlyWhereItIsOne(t *testing.T) {
+	tool := func(schema string) string { return `[{"name":"t","inputSchema":{"properties":{"a":` + schema + `}}}]` }
+	if d := compare(t, tool(`{"type":"integer","minimum":1}`), tool(`{"type":"integer","exclusiveMinimum":0}`)); d.Severity != Noise || strings.Contains(d.Summary, "default") {
+		t.Errorf("got %s: %s", d.Severity, d.Summary)
+	}
+	if d := compare(t, tool(`{"type":"string"}`), tool(`{"type":"string","minLength":0}`)); d.Details[0].Reason != defaultSpelled {
+		t.Errorf("got %s", reasons(d))
 	}
 }

@@ -109,6 +109,9 @@ func (s *scanner) marks(p passage) []mark {
 		marks = append(marks, mark{FlagSecretRequest, bareName(p.text)})
 	}
 	hidden, revealed := concealed(p.text)
+	for _, link := range links(revealed) {
+		marks = append(marks, mark{FlagNewURL, link})
+	}
 	return slices.Concat(marks, hidden, s.phrases(p.text), s.phrases(revealed))
 }
 

@@ -61,13 +61,16 @@ func (r *reader) top() *shape {
 	return r.shape(r.root)
 }
 
+// leastCounts are the keywords whose default is 0.
+var leastCounts = []string{"minLength", "minItems", "minProperties"}
+
 // equivalent describes a difference between schemas that mean the same.
 func equivalent(p pair) finding {
 	v := either(p.after, p.before)
 	switch lone := p.before.missing() || p.after.missing(); {
 	case reordered(p):
 		return found(orderChanged, p.before, p.after, label(v)+" is in another order")
-	case lone && v.name != "const" && (v.blank() || v.kind() == boolean || v.is("0")):
+	case lone && v.name != "const" && (v.blank() || v.kind() == boolean || v.is("0") && slices.Contains(leastCounts, v.name)):
 		return spelledDefault(p)
 	case v.parent.parent == nil && v.kind() != object && !v.blank():
 		return judgeValue(p, label(v)) // it is no schema
