@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -13,9 +12,7 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/plain"
-	"github.com/mcpmonitor/mcp-monitor/internal/visit"
 	dates "github.com/mcpmonitor/mcp-monitor/internal/when"
-	"github.com/mcpmonitor/mcp-monitor/registry"
 	"github.com/mcpmonitor/mcp-monitor/store"
 	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
@@ -207,7 +204,7 @@ func (s *site) mcpChanges(ctx context.Context, in mcpChangesQuery) (_ string, pa
 }
 
 type mcpWhyQuery struct {
-	Query string `json:"query" jsonschema:"A server's exact name, an endpoint's URL, or a host name."`
+	Query string `json:"query" jsonschema:"A server's name, an endpoint's URL, or a host name."`
 }
 
 type mcpEndpointList struct {
@@ -215,46 +212,28 @@ type mcpEndpointList struct {
 }
 
 func (s *site) mcpWhySkipped(ctx context.Context, in mcpWhyQuery) (_ string, list mcpEndpointList, err error) {
-	all, err := s.mcpEndpointsFor(ctx, strings.TrimSpace(in.Query))
+	found, err := s.Store.LookUp(ctx, in.Query, 0, mcpMaxEndpoints)
 	if err != nil {
 		return "", list, err
 	}
-	var skipped, read []store.Endpoint
-	for _, e := range all {
-		if e.Status == store.StatusOK {
-			read = append(read, e)
-		} else {
-			skipped = append(skipped, e)
-		}
-	}
-	sentence := fmt.Sprintf("Not read: %d of %s. Each one's status and detail say why.", len(skipped), plain.Count(len(all), "endpoint"))
+	total, skipped := found.Total(), found.Total()-found.Statuses[store.StatusOK]
+	sentence := fmt.Sprintf("Not read: %d of %s. Each one's status and detail say why.", skipped, plain.Count(total, "endpoint"))
 	switch {
-	case len(all) == 0:
+	case found.By == "":
+		return "", list, notFound("The record holds no such server, endpoint or host: only what a registry lists is read. Try search_servers.")
+	case total == 0:
 		sentence = "The server's entry lists no remote endpoint, so there is nothing to read."
-	case len(skipped) == 0:
+	case skipped == 0:
 		sentence = "Nothing is skipped: the last visit to each endpoint read its tools."
 	}
-	endpoints, leftOut := mcpEndpointsOf(append(skipped, read...))
-	return sentence + leftOut, mcpEndpointList{endpoints}, nil
-}
-
-func (s *site) mcpEndpointsFor(ctx context.Context, query string) ([]store.Endpoint, error) {
-	server, err := s.Store.Server(ctx, query)
-	if !errors.Is(err, store.ErrNotFound) {
-		return server.Endpoints, err
+	if found.UnlistedPath {
+		sentence = "That exact URL is not in the registry, so it is never read. The rest is about the endpoints listed on its host. " + sentence
 	}
-	var found []store.Endpoint
-	if strings.Contains(query, "://") {
-		found, err = s.endpointsAtURL(ctx, query)
-	} else if _, host := visit.Locate(registry.Remote{Resolved: "https://" + query}); host != "" && !strings.Contains(query, "/") {
-		found, err = s.Store.EndpointsOfHost(ctx, host)
-	} else {
-		found, err = s.endpointsAtURL(ctx, "https://"+query)
+	if total > len(found.Endpoints) {
+		sentence += fmt.Sprintf(" Only the first %d are shown.", len(found.Endpoints))
 	}
-	if err == nil && len(found) == 0 {
-		err = notFound("The record holds no such server, endpoint or host: only what a registry lists is read. Try search_servers.")
-	}
-	return found, err
+	list.Endpoints, _ = mcpEndpointsOf(found.Endpoints)
+	return sentence, list, nil
 }
 
 type mcpDigestQuery struct {
