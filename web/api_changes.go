@@ -50,6 +50,10 @@ type apiChangesQuery struct {
 	Servers  []string `query:"server,explode" doc:"Only these servers, by exact name; may repeat."`
 	Kinds    []string `query:"kind,explode" doc:"Only these kinds; may repeat."`
 	Severity string   `query:"severity" doc:"The lowest severity that passes. A flagged change passes whatever it is."`
+	// These belong to exports. Ignoring one would pass the whole log off as a part.
+	Since string `query:"since" hidden:"true"`
+	Until string `query:"until" hidden:"true"`
+	At    string `query:"at" hidden:"true"`
 }
 
 // changeFilter reads the filters that the API and the MCP server share. Empty values ask for nothing.
@@ -82,6 +86,9 @@ func oneOfNames[S ~string](parameter, text string, names []S) (S, error) {
 }
 
 func (a *jsonAPI) changes(ctx context.Context, in *apiChangesQuery) (page apiPage[store.Change, int64], err error) {
+	if in.Since+in.Until+in.At != "" {
+		return page, badRequest("This route pages by seq, with after. To filter by since, until or at, use /export/changes.jsonl.")
+	}
 	q, err := changeFilter(in.Servers, in.Kinds, in.Severity)
 	if err != nil {
 		return page, err

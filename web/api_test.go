@@ -148,6 +148,7 @@ func TestTheAPI(t *testing.T) {
 			{"POST", apiRoot + "/changes", 405, "read-only"}, {"GET", apiRoot + "/servers/%00%ff", 404, "no server"},
 			{"GET", apiRoot + "/changes/999", 404, "no change 999"}, {"GET", apiRoot + "/changes?after=x", 422, "query.after"},
 			{"GET", apiRoot + "/changes?limit=0", 422, "query.limit"}, {"GET", apiRoot + "/changes?severity=huge", 400, "breaking"},
+			{"GET", apiRoot + "/changes?since=7d", 400, "/export/changes.jsonl"},
 			{"GET", apiRoot + "/servers?status=%00", 400, "not a status"}, {"GET", apiRoot + "/endpoints", 422, "query.url"},
 			{"GET", apiRoot + "/tools", 400, "Give server"}, {"GET", apiRoot + tools + "&at=01/02/2026", 400, "ambiguous"},
 			{"GET", apiRoot + tools + "&at=2020-01-01", 404, "No such tool list"}, {"GET", apiRoot + tools + "&digest=%00", 404, "No such tool list"},
