@@ -141,7 +141,9 @@ func (c *checkCommand) applyChoices(run *check.Run, stdin io.Reader) error {
 		if err != nil {
 			return fmt.Errorf("--tools: %w", err)
 		}
-		run.UseSaved(server, list)
+		if err := run.UseSaved(server, list); err != nil {
+			return fmt.Errorf("--tools %s: %w", path, err)
+		}
 	}
 	return nil
 }

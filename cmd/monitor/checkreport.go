@@ -80,6 +80,9 @@ func (r checkReport) describe(out *bytes.Buffer) {
 		if result.Instructions != nil {
 			diff := *result.Instructions
 			diff.Summary, diff.Details = "its instructions to the model changed", []toolset.Detail{}
+			if result.Outcome == check.NotLocked {
+				diff.Summary = "its instructions to the model should be read"
+			}
 			for _, detail := range result.Instructions.Details {
 				detail.Tool = "(instructions)"
 				diff.Details = append(diff.Details, detail)

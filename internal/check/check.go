@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -95,7 +96,11 @@ func (r *Run) Assignment(text string) (server Server, value string, err error) {
 }
 
 // UseSaved has a saved list stand in for reading a server, even a skipped one.
-func (r *Run) UseSaved(s Server, list *toolset.List) {
+// It refuses a second list that differs, as one of the two would go unchecked.
+func (r *Run) UseSaved(s Server, list *toolset.List) error {
+	if earlier := r.saved[s.key()].tools; earlier != nil && earlier.Hash() != list.Hash() {
+		return errors.New("that server already has another saved list; names that share a URL are one server")
+	}
 	tools := make([]json.RawMessage, len(list.Tools))
 	for i, tool := range list.Tools {
 		tools[i] = tool.Raw
@@ -104,6 +109,7 @@ func (r *Run) UseSaved(s Server, list *toolset.List) {
 		r.saved = map[string]Reading{}
 	}
 	r.saved[s.key()] = readingOf(tools, nil)
+	return nil
 }
 
 // Skip records why a server is not checked, and keeps its list. An empty reason ends a skip.
@@ -176,10 +182,8 @@ func (r *Run) judge(result *Result, locked *entry, now Reading) {
 	if locked.list == nil {
 		result.Outcome = NotLocked
 		// A list that is accepted unseen may be poisoned from the start.
-		if first := toolset.Compare(nil, now.tools); slices.ContainsFunc(first.Flags, func(f toolset.Flag) bool { return f != toolset.FlagNewURL }) {
-			first.Details = slices.DeleteFunc(first.Details, func(d toolset.Detail) bool { return len(d.Flags) == 0 })
-			result.Tools = &first
-		}
+		result.Tools = suspicious(toolset.Compare(nil, now.tools))
+		result.Instructions = suspicious(toolset.CompareJSON(nil, stated(now.instructions)))
 		return
 	}
 	result.Outcome = Unchanged
@@ -198,6 +202,15 @@ func (r *Run) judge(result *Result, locked *entry, now Reading) {
 	if locked.Instructions != nil && now.instructions != nil {
 		result.Instructions = note(toolset.CompareJSON(stated(locked.Instructions), stated(now.instructions)))
 	}
+}
+
+// suspicious returns the flagged part of a first reading, or nil if it has no flag but for its URLs.
+func suspicious(first toolset.Diff) *toolset.Diff {
+	if !slices.ContainsFunc(first.Flags, func(f toolset.Flag) bool { return f != toolset.FlagNewURL }) {
+		return nil
+	}
+	first.Details = slices.DeleteFunc(first.Details, func(d toolset.Detail) bool { return len(d.Flags) == 0 })
+	return &first
 }
 
 func stated(raw json.RawMessage) json.RawMessage {
