@@ -161,6 +161,9 @@ func (r *testerResult) answer(agent string, decided []robots.Explanation, refuse
 	default:
 		r.Answer = fmt.Sprintf("%s may not request %d of the %d URLs.", agent, refused, n)
 	}
+	if untested := len(r.Rows) - len(decided); untested > 0 && len(decided) > 0 {
+		r.Answer += fmt.Sprintf(" %d more could not be tested.", untested)
+	}
 	if refused == 0 && len(decided) > 0 && len(decided) == len(r.Rows) {
 		r.Tone = "good"
 	}
