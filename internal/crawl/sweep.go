@@ -120,6 +120,7 @@ func (c *Crawler) supervise(ctx context.Context, sweep *store.Sweep) error {
 		queued   time.Time
 		moved    = time.Now()
 		lastDone int
+		cost     = time.Hour // of counting what is left, at its quickest
 	)
 	patience := sweep.Settings.HostBudget + 4*sweep.Settings.Timeout
 	for {
@@ -128,7 +129,7 @@ func (c *Crawler) supervise(ctx context.Context, sweep *store.Sweep) error {
 		if err != nil {
 			return err
 		}
-		cost := time.Since(asked)
+		cost = min(cost, time.Since(asked))
 		c.Progress(Progress{Done: done, Total: done + left})
 		if fault := c.fault.Swap(nil); fault != nil {
 			return *fault
@@ -148,7 +149,7 @@ func (c *Crawler) supervise(ctx context.Context, sweep *store.Sweep) error {
 			}
 			queued = time.Now()
 		}
-		if !sleep(ctx, min(max(20*time.Millisecond, 30*cost), 2*time.Second)) {
+		if !sleep(ctx, min(max(20*time.Millisecond, 50*cost), 2*time.Second)) {
 			return ctx.Err()
 		}
 	}
