@@ -15,7 +15,7 @@ func machineCPU() time.Duration {
 	stat, _ := os.ReadFile("/proc/stat")
 	var user, nice, system, idle, waiting, irq, softIRQ int64
 	_, _ = fmt.Sscanf(string(stat), "cpu %d %d %d %d %d %d %d", &user, &nice, &system, &idle, &waiting, &irq, &softIRQ)
-	return time.Duration(user + nice + system + irq + softIRQ) * tick
+	return time.Duration(user+nice+system+irq+softIRQ) * tick
 }
 
 // watchMemory follows a process until the returned function is called, which

@@ -23,6 +23,7 @@ type flags struct {
 	Step      []string      `enum:"floor,loop,growth,readers,none" default:"floor,loop,growth,readers" help:"What to measure beside two sweeps. The uneven world has only the floor."`
 	Endpoints int           `default:"33520"`
 	Latency   time.Duration `default:"100ms" help:"Delay of every answer."`
+	Dead      float64       `default:"0.01" help:"Share of hosts that refuse connections."`
 	Workers   int           `default:"512" help:"Hosts at a time, for the monitor and the floor."`
 	Sample    int           `default:"1000" help:"Endpoints that the loop reads."`
 	Changes   int           `default:"1000000" help:"Length of the log that the readers meet."`

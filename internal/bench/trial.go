@@ -38,7 +38,7 @@ func newTrial(ctx context.Context, f *flags, name, binary, dir string) (t *trial
 		return nil, err
 	}
 	t.world.CountOnly("histor")
-	t.hosts = populate(t.world, f.Endpoints, name == "uneven", f.Latency)
+	t.hosts = populate(t.world, f, name == "uneven")
 	if t.postgres, err = localpg.Open(ctx, dir); err != nil {
 		t.world.Close()
 		return nil, err

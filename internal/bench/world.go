@@ -6,7 +6,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"strings"
-	"time"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/sim"
 )
@@ -41,7 +40,8 @@ type endpoint struct {
 }
 
 // populate fills a world, the same on every run. It returns its hosts, largest first.
-func populate(world *sim.World, endpoints int, uneven bool, latency time.Duration) []host {
+func populate(world *sim.World, f *flags, uneven bool) []host {
+	endpoints := f.Endpoints
 	random := rand.New(rand.NewPCG(33520, 1))
 	lists := toolLists(random)
 	var sizes []int
@@ -65,9 +65,9 @@ func populate(world *sim.World, endpoints int, uneven bool, latency time.Duratio
 	for i, size := range sizes {
 		h := &hosts[i]
 		h.Origin = fmt.Sprintf("https://mcp.host%d.example", i)
-		origin := sim.Origin{Latency: latency}
+		origin := sim.Origin{Latency: f.Latency}
 		if fate := random.Float64(); i >= large {
-			origin.Dead, origin.Hang = fate < 0.01, fate > 0.998
+			origin.Dead, origin.Hang = fate < f.Dead, fate > 0.998
 		}
 		h.Down, h.Card = origin.Dead || origin.Hang, random.Float64() < 0.12
 		world.SetOrigin(h.Origin, origin)
