@@ -106,6 +106,8 @@ func TestExtrasAreWordingAndTheirDefaultsNoise(t *testing.T) {
 		{`'description':'Today is Monday, March 2, 2026, 9:05 AM'`, `'description':'Today is Tuesday, April 14, 2026, 11:15 PM'`, "volatile-value"},
 		{`'description':'Run 123e4567-e89b-12d3-a456-426614174000'`, `'description':'Run 00000000-1111-4222-8333-444444444444'`, "volatile-value"},
 		{`'_meta':{'generatedAt':1772000000,'id':'req_9f8e7d6c5b4a3921'}`, `'_meta':{'generatedAt':1772000060,'id':'req_0a1b2c3d4e5f6071'}`, "volatile-value"},
+		{`'title':'API version 2025-01-01'`, `'title':'API version 2026-01-01'`, "title-changed"},
+		{`'title':'Version 2025-01-01, as of 2026-03-01'`, `'title':'Version 2025-01-01, as of 2026-03-02'`, "volatile-value"},
 		{`'_meta':{'apiVersion':'2025-01-01'}`, `'_meta':{'apiVersion':'2026-01-01'}`, "value-changed"},
 		{`'_meta':{'n':9007199254740992}`, `'_meta':{'n':9007199254740993}`, "value-changed"},
 		{`'_meta':{'n':1}`, `'_meta':{'n':1.0}`, "respelled"},

@@ -2,6 +2,7 @@ package toolset
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -52,6 +53,8 @@ func withoutIDs(s, name string) string {
 	return b.String() + s[done:]
 }
 
+var datedVersion = regexp.MustCompile(`(?i)version[\s:="'(]{1,4}\d{4}-\d\d-\d\d`)
+
 // onlyVolatile is true of two strings or numbers that differ only in dates,
 // times and random ids. A version that is written as a date is none of those.
 func onlyVolatile(p pair) bool {
@@ -63,6 +66,9 @@ func onlyVolatile(p pair) bool {
 	const digits = "0123456789"
 	if max(len(was), len(is)) > maxMasked || !strings.ContainsAny(was, digits) || !strings.ContainsAny(is, digits) ||
 		isVersion(p.after.name) || strings.Contains(was+is, "\x00") {
+		return false
+	}
+	if !slices.Equal(datedVersion.FindAllString(was, -1), datedVersion.FindAllString(is, -1)) {
 		return false
 	}
 	was, is = withoutIDs(was, p.before.name), withoutIDs(is, p.after.name)
