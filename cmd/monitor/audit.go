@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"time"
 
@@ -24,7 +23,7 @@ func (c *auditCommand) Run(ctx context.Context, con console) error {
 	return c.withStore(ctx, func(db *store.Store) error {
 		totals, err := audit.Run(ctx, db, func(f audit.Finding) error {
 			if c.JSON {
-				return json.NewEncoder(con.out).Encode(f)
+				return jsonLines(con.out).Encode(f)
 			}
 			_, err := fmt.Fprintln(con.out, plain.Line(fmt.Sprintf("%s  %s  %s  %s read %s: %s",
 				f.Problem, f.Server, f.Endpoint, f.Read, readPeriod(f.From, f.Until), f.Detail)))

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
@@ -149,7 +148,7 @@ func (c *robotsCommand) warn(con console, place string, got robotsCopy) {
 
 func (c *robotsCommand) printVerdict(con console, v robots.Verdict, got robotsCopy) error {
 	if c.JSON {
-		return json.NewEncoder(con.out).Encode(v)
+		return jsonLines(con.out).Encode(v)
 	}
 	word, why := "allowed", fmt.Sprintf("%s (line %d, group %s)", v.Rule, v.Line, v.Group)
 	if !v.Allowed {
@@ -178,7 +177,7 @@ func (c *robotsCommand) printFix(con console, got robotsCopy, targets []robots.T
 		return err
 	}
 	if c.JSON {
-		return json.NewEncoder(con.out).Encode(struct {
+		return jsonLines(con.out).Encode(struct {
 			File         string        `json:"file"`
 			Added        []robots.Line `json:"added"`
 			Exact        bool          `json:"exact"`

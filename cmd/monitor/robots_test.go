@@ -44,8 +44,8 @@ func TestRobotsPrintsAVerdictALine(t *testing.T) {
 	if got != (outcome{out: want, exit: exitNegative}) {
 		t.Errorf("got %+v", got)
 	}
-	got = robotsOn(t, "", "--json", "https://example.com/mcp")
-	if got != (outcome{out: `{"url":"https://example.com/mcp","allowed":true,"group":"","rule":null,"line":0}` + "\n"}) {
+	got = robotsOn(t, "", "--json", "https://example.com/mcp?a&b")
+	if got != (outcome{out: `{"url":"https://example.com/mcp?a&b","allowed":true,"group":"","rule":null,"line":0}` + "\n"}) {
 		t.Errorf("got %+v", got)
 	}
 }

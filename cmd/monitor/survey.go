@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -66,7 +65,7 @@ func (c *surveyCommand) Run(ctx context.Context, con console) error {
 	}
 	out := bufio.NewWriter(con.out)
 	for _, row := range result.Rows {
-		if err := json.NewEncoder(out).Encode(row); err != nil {
+		if err := jsonLines(out).Encode(row); err != nil {
 			return err
 		}
 	}
