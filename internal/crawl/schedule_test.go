@@ -149,6 +149,7 @@ func TestAnInterruptedSweepRecordsNoFailureAndIsResumed(t *testing.T) {
 	urls := addMany(r, "https://big.example/%d/mcp", 3)
 	ctx, stop := context.WithCancel(t.Context())
 	r.HandleFunc(urls[1], func(_ http.ResponseWriter, req *http.Request) {
+		r.Await("the first visit's record", func() bool { return r.Endpoint(nameOf(urls[0])).Status == store.StatusOK })
 		stop()
 		<-req.Context().Done()
 	})

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime/debug"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/gate"
@@ -19,6 +20,9 @@ const (
 	// shortPauses is how many short pauses a slice waits out. Any other pause
 	// defers the rest of the host.
 	shortPauses = 3
+	// maxUnrecorded is how many of a host's visits may wait for the database while
+	// the next are read. A large host would otherwise crawl at the database's pace.
+	maxUnrecorded = 32
 	// busyRetries is how often a slice tries again after running short of our own resources.
 	busyRetries = 2
 	// retryOurs is how long an endpoint waits after a visit that failed on our side.
@@ -37,7 +41,9 @@ type slice struct {
 	queue   []target
 
 	results  chan result
-	inFlight int
+	read     chan struct{} // a visit has made its last request
+	reading  int           // visits that may still send a request
+	inFlight int           // those, and the ones that are being recorded
 	visited  int
 	pauses   int
 	busy     int
@@ -51,7 +57,7 @@ type result struct {
 }
 
 func newSlice(c *Crawler, session *hostSession, host *store.HostWork) *slice {
-	s := &slice{hostSession: session, crawler: c, host: host, results: make(chan result)}
+	s := &slice{hostSession: session, crawler: c, host: host, results: make(chan result), read: make(chan struct{})}
 	place := map[[2]string]int{}
 	for _, e := range host.Endpoints {
 		key := [2]string{e.Target, e.Missing}
@@ -77,7 +83,7 @@ func (s *slice) run(ctx context.Context) error {
 			s.collect(ctx) // it may put its target back
 			continue
 		}
-		if s.inFlight >= s.round.Settings.PerHost {
+		if perHost := s.round.Settings.PerHost; s.reading >= perHost || s.inFlight >= perHost+maxUnrecorded {
 			s.collect(ctx)
 			continue
 		}
@@ -111,6 +117,7 @@ func (s *slice) startNext(ctx context.Context) {
 	}
 	reads := s.visitor.Reads()
 	s.inFlight++
+	s.reading++
 	go func() { s.results <- result{target: next, err: s.visit(ctx, next, endpoint)} }()
 	if delay > 0 {
 		if s.drain(ctx); s.visitor.Reads() > reads {
@@ -136,6 +143,8 @@ func (s *slice) describe(t target) visit.Endpoint {
 
 // visit reads one target and records what it saw.
 func (s *slice) visit(ctx context.Context, t target, e visit.Endpoint) (err error) {
+	doneReading := sync.OnceFunc(func() { s.read <- struct{}{} })
+	defer doneReading()
 	// One server's answer must not be able to end the process, sweep after sweep.
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -144,15 +153,24 @@ func (s *slice) visit(ctx context.Context, t target, e visit.Endpoint) (err erro
 		}
 	}()
 	return s.visitor.Visit(ctx, e, func(seen store.Visit) error {
+		doneReading()
 		return s.crawler.store.RecordVisit(ctx, seen, t, s.round.ID, func(h store.History) store.Next {
 			return s.round.plan(seen.At, h)
 		})
 	})
 }
 
-// collect waits for one visit to end. One that learnt nothing is put back or deferred.
+// collect waits for one visit to stop reading, or to end. One that learnt
+// nothing is put back or deferred.
 func (s *slice) collect(ctx context.Context) {
-	c, r := s.crawler, <-s.results
+	var r result
+	select {
+	case <-s.read:
+		s.reading--
+		return
+	case r = <-s.results:
+	}
+	c := s.crawler
 	s.inFlight--
 	paused, isPause := errors.AsType[*gate.Paused](r.err)
 	switch {
