@@ -101,13 +101,13 @@ func (v *visit) converse(ctx context.Context, a approach, patience time.Duration
 
 // A session is a conversation in one era, over one of mcp-go's transports.
 type session struct {
-	conn   transport.HTTPConnection
-	wire   *wire
-	client implementation
-	meta   *requestMeta // in the stateless era only
-	lastID int64
-	pages  int // asked for so far
-	values int // in the long results so far
+	conn          transport.HTTPConnection
+	wire          *wire
+	client        implementation
+	meta          *requestMeta // in the stateless era only
+	lastID        int64
+	pages         int // asked for so far
+	bytes, values int // of the long results so far
 }
 
 func (v *visit) open(ctx context.Context, e era, patience time.Duration) (*session, error) {
@@ -197,7 +197,11 @@ func (s *session) call(ctx context.Context, method mcp.MCPMethod, p params) (map
 		return nil, fromWire(err)
 	}
 	if s.wire.aside != "" {
-		if s.values += countValues(s.wire.aside); s.values > maxValues {
+		// A list's first bytes are too few to matter, and most lists have no more.
+		if s.bytes += len(s.wire.aside); s.bytes > maxValues/10 {
+			s.values += countValues(s.wire.aside)
+		}
+		if s.values > maxValues {
 			return nil, tooManyValues()
 		}
 		return members(gjson.Parse(s.wire.aside), resultMembers...), nil

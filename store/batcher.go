@@ -9,6 +9,9 @@ import (
 // batchTimeout bounds one batch, which no single caller's context may cancel.
 const batchTimeout = time.Minute
 
+// longestGathering is the most that a call waits for others to join its batch.
+const longestGathering = 60 * time.Millisecond
+
 // batcher turns many concurrent calls into few statements. A call that finds
 // it idle runs at once; calls that arrive meanwhile form the next batch.
 type batcher[In, Out any] struct {
@@ -68,9 +71,7 @@ func (b *batcher[In, Out]) drain(ctx context.Context) {
 		current.out, current.err = b.run(ctx, current.in)
 		cancel()
 		close(current.done)
-		if len(current.in) > 1 {
-			// Under load, a short wait makes the next batch several times larger.
-			time.Sleep(5 * time.Millisecond)
-		}
+		// The busier it is, the longer it gathers: a batch's own cost is that of many rows.
+		time.Sleep(min(time.Duration(len(current.in)-1)*4*time.Millisecond, longestGathering))
 	}
 }

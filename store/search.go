@@ -77,8 +77,9 @@ func (s *Store) SearchServers(ctx context.Context, q ServerQuery) ([]Server, err
 	sql := `SELECT ` + serverColumns + ` FROM servers s WHERE ` + page
 
 	if patterns := searchPatterns(q.Text); len(patterns) > 0 {
+		joined := make([]string, len(patterns)) // as the index lists_search spells names
 		for i, pattern := range patterns {
-			patterns[i] = b.bind(pattern)
+			patterns[i], joined[i] = b.bind(pattern), `replace(l.names, '_', '0') LIKE `+b.bind(strings.ReplaceAll(pattern, `\_`, "0"))
 		}
 		holds := func(column string) string {
 			return column + ` LIKE ` + strings.Join(patterns, ` AND `+column+` LIKE `)
@@ -89,7 +90,9 @@ func (s *Store) SearchServers(ctx context.Context, q ServerQuery) ([]Server, err
 		for _, place := range []string{
 			holds(`s.search`),
 			`s.id IN (SELECT e.server_id FROM endpoints e JOIN hosts h ON h.id = e.host_id WHERE ` + holds(`h.name`) + `)`,
-			`s.id IN (SELECT e.server_id FROM endpoints e JOIN lists l ON l.id = e.list_id WHERE ` + holds(`l.names`) + `)`,
+			`s.id IN (SELECT e.server_id FROM endpoints e JOIN lists l ON l.id = e.list_id WHERE ` + strings.Join(joined, ` AND `) +
+				// In a CASE, so that the planner does not count the same condition twice.
+				` AND CASE WHEN ` + holds(`l.names`) + ` THEN true END)`,
 			// A URL that cannot be dialled, such as a template, has no host of its own.
 			`s.id IN (SELECT e.server_id FROM endpoints e WHERE e.host_id = (SELECT id FROM hosts WHERE name = '') AND ` +
 				holds(`lower(split_part(e.url, '/', 3))`) + `)`,

@@ -22,11 +22,13 @@ const (
 	timeout = 30 * time.Second
 )
 
-// plan is the work of a floor or a loop.
+// plan is the work of a floor, a loop or the readers.
 type plan struct {
 	Proxy   string
 	Workers int
 	Hosts   []host
+	Site    string
+	Changes int
 }
 
 // runClient works through a plan, and prints how many tool lists it read.
@@ -38,6 +40,9 @@ func runClient(ctx context.Context, client, planFile string) error {
 	var p plan
 	if err := json.Unmarshal(saved, &p); err != nil {
 		return err
+	}
+	if client == "readers" {
+		return readSite(ctx, p)
 	}
 	proxy, err := url.Parse(p.Proxy)
 	if err != nil {

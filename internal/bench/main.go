@@ -29,7 +29,7 @@ type flags struct {
 	Changes   int           `default:"1000000" help:"Length of the log that the readers meet."`
 	Profiles  string        `placeholder:"DIR" help:"Write CPU profiles of the sweeps here."`
 
-	// The floor and the loop run in a process of their own, as the monitor does.
+	// The floor, the loop and the readers run in a process of their own, as the monitor does.
 	Client string `hidden:""`
 	Plan   string `hidden:""`
 }

@@ -53,13 +53,13 @@ type page struct {
 	path func(*rand.Rand) string
 }
 
-func (t *trial) pages() []page {
-	server := func(r *rand.Rand) string { return fmt.Sprintf("example.host%d/server-0", r.IntN(len(t.hosts))) }
-	hostName := func(r *rand.Rand) string { return fmt.Sprintf("host%d.example", r.IntN(len(t.hosts))) }
+func (p plan) pages() []page {
+	server := func(r *rand.Rand) string { return fmt.Sprintf("example.host%d/server-0", r.IntN(len(p.Hosts))) }
+	hostName := func(r *rand.Rand) string { return fmt.Sprintf("host%d.example", r.IntN(len(p.Hosts))) }
 	return []page{
 		{"front page", func(*rand.Rand) string { return "/" }},
 		{"server", func(r *rand.Rand) string { return "/servers/" + server(r) }},
-		{"change", func(r *rand.Rand) string { return fmt.Sprint("/changes/", 1+r.IntN(t.Changes)) }},
+		{"change", func(r *rand.Rand) string { return fmt.Sprint("/changes/", 1+r.IntN(p.Changes)) }},
 		{"search: host", func(r *rand.Rand) string { return "/servers?q=" + hostName(r) }},
 		{"search: tool", func(r *rand.Rand) string { return "/servers?q=" + word(r) + "_" + word(r) }},
 		{"by status", func(*rand.Rand) string { return "/servers?status=robots-disallowed" }},
@@ -67,7 +67,7 @@ func (t *trial) pages() []page {
 		{"feed", func(r *rand.Rand) string { return "/feed.atom?server=" + url.QueryEscape(server(r)) }},
 		{"data", func(*rand.Rand) string { return "/data" }},
 		{"API: server", func(r *rand.Rand) string { return "/api/v1/servers/" + server(r) }},
-		{"API: changes", func(r *rand.Rand) string { return fmt.Sprint("/api/v1/changes?after=", r.IntN(t.Changes)) }},
+		{"API: changes", func(r *rand.Rand) string { return fmt.Sprint("/api/v1/changes?after=", r.IntN(p.Changes)) }},
 	}
 }
 
@@ -113,21 +113,36 @@ func (t *trial) readers(ctx context.Context) error {
 
 // load runs the readers for as long as meanwhile takes, and prints their waits.
 func (t *trial) load(ctx context.Context, site, when string, meanwhile func() error) error {
+	cmd, err := t.clientCommand(ctx, "readers", plan{Site: site, Hosts: t.hosts, Changes: t.Changes})
+	if err != nil {
+		return err
+	}
+	var report strings.Builder
+	cmd.Stdout = &report
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	err = errors.Join(meanwhile(), cmd.Process.Signal(syscall.SIGTERM), cmd.Wait())
+	fmt.Printf("%d readers %s: %s", readerCount, when, &report)
+	return err
+}
+
+// readSite is the readers. They read until ctx ends, and then print their waits.
+func readSite(ctx context.Context, p plan) error {
 	var (
-		pages   = t.pages()
+		pages   = p.pages()
 		client  = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: readerCount}}
 		readers sync.WaitGroup
 		mu      sync.Mutex
 		waits   = make([][]time.Duration, len(pages))
 		failure error
 	)
-	reading, stop := context.WithCancel(ctx)
-	for reader := range readerCount {
+	for range readerCount {
 		readers.Go(func() {
-			random := rand.New(rand.NewPCG(uint64(reader), uint64(len(when))))
-			for time.Sleep(rand.N(thinkTime)); reading.Err() == nil; time.Sleep(rand.N(2 * thinkTime)) {
+			random := rand.New(rand.NewPCG(rand.Uint64(), 0))
+			for time.Sleep(rand.N(thinkTime)); ctx.Err() == nil; time.Sleep(rand.N(2 * thinkTime)) {
 				kind, began := random.IntN(len(pages)), time.Now()
-				err := readPage(ctx, client, site+pages[kind].path(random))
+				err := readPage(context.WithoutCancel(ctx), client, p.Site+pages[kind].path(random))
 				took := time.Since(began)
 				mu.Lock()
 				if waits[kind] = append(waits[kind], took); failure == nil {
@@ -137,18 +152,16 @@ func (t *trial) load(ctx context.Context, site, when string, meanwhile func() er
 			}
 		})
 	}
-	err := meanwhile()
-	stop()
 	readers.Wait()
 
 	all := slices.Concat(waits...)
 	var each []string
-	for i, p := range pages {
-		each = append(each, fmt.Sprintf("%s %.0f", p.name, percentile(waits[i], 95)))
+	for i, page := range pages {
+		each = append(each, fmt.Sprintf("%s %.0f", page.name, percentile(waits[i], 95)))
 	}
-	fmt.Printf("%d readers %s: %d requests, median %.1f ms, 95th percentile %.1f ms (%s).\n",
-		readerCount, when, len(all), percentile(all, 50), percentile(all, 95), strings.Join(each, ", "))
-	return errors.Join(err, failure)
+	fmt.Printf("%d requests, median %.1f ms, 95th percentile %.1f ms (%s).\n",
+		len(all), percentile(all, 50), percentile(all, 95), strings.Join(each, ", "))
+	return failure
 }
 
 func readPage(ctx context.Context, client *http.Client, url string) error {

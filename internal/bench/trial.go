@@ -184,15 +184,21 @@ func (t *trial) sweep(ctx context.Context, what string) (usage, error) {
 	})
 }
 
-func (t *trial) client(ctx context.Context, kind string, p plan) (usage, error) {
+// clientCommand returns a run of this program as one of the other clients.
+func (t *trial) clientCommand(ctx context.Context, kind string, p plan) (*exec.Cmd, error) {
 	p.Proxy = t.world.ProxyURL()
 	file := filepath.Join(t.dir, kind+".json")
 	saved, encodeErr := json.Marshal(p)
 	self, findErr := os.Executable()
-	if err := errors.Join(encodeErr, findErr, os.WriteFile(file, saved, 0o600)); err != nil {
+	return t.command(ctx, self, "--client", kind, "--plan", file), errors.Join(encodeErr, findErr, os.WriteFile(file, saved, 0o600))
+}
+
+func (t *trial) client(ctx context.Context, kind string, p plan) (usage, error) {
+	cmd, err := t.clientCommand(ctx, kind, p)
+	if err != nil {
 		return usage{}, err
 	}
-	return t.measure(kind, t.command(ctx, self, "--client", kind, "--plan", file), func(out []byte) (int, error) {
+	return t.measure(kind, cmd, func(out []byte) (int, error) {
 		return strconv.Atoi(string(bytes.TrimSpace(out)))
 	})
 }

@@ -42,7 +42,7 @@ func (c *Crawler) work(ctx context.Context, between bool) error {
 		// A host's job bounds itself, by its budget.
 		JobTimeout:           -1,
 		RescueStuckJobsAfter: week,
-		FetchCooldown:        20 * time.Millisecond,
+		FetchCooldown:        50 * time.Millisecond,
 		FetchPollInterval:    500 * time.Millisecond,
 
 		CompletedJobRetentionPeriod: time.Minute,

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/net/idna"
 )
@@ -83,8 +84,10 @@ func judgeHost(host string) error {
 // trailing dots.
 func canonical(host string) string {
 	// A name that IDNA refuses (for a "_", say) still comes back mapped.
-	if mapped, _ := idna.Lookup.ToASCII(host); mapped != "" {
-		host = mapped
+	if strings.ContainsFunc(host, func(r rune) bool { return r >= utf8.RuneSelf }) {
+		if mapped, _ := idna.Lookup.ToASCII(host); mapped != "" {
+			host = mapped
+		}
 	}
 	return strings.TrimRight(strings.ToLower(host), ".")
 }
