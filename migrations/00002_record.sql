@@ -26,10 +26,16 @@ CREATE TABLE lists (
     hash          bytea NOT NULL,        -- the same for any order
     definitions   bytea[] NOT NULL,      -- hashes, in served order
     tools         integer NOT NULL,
-    names         text NOT NULL,         -- lower-cased tool names, one a line, for search
     digest        text,                  -- null where the digest's specification refuses the list
     extras_digest text
 );
+
+-- The lower-cased names of each list's tools, for search.
+CREATE TABLE tool_names (
+    list_id bigint NOT NULL REFERENCES lists ON DELETE CASCADE,
+    name    text NOT NULL
+);
+CREATE INDEX ON tool_names (list_id);
 
 -- Where entries come from: a registry's URL, a file's path, or 'import'.
 CREATE TABLE sources (

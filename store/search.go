@@ -77,9 +77,10 @@ func (s *Store) SearchServers(ctx context.Context, q ServerQuery) ([]Server, err
 	sql := `SELECT ` + serverColumns + ` FROM servers s WHERE ` + page
 
 	if patterns := searchPatterns(q.Text); len(patterns) > 0 {
-		joined := make([]string, len(patterns)) // as the index lists_search spells names
+		hasTool := make([]string, len(patterns))
 		for i, pattern := range patterns {
-			patterns[i], joined[i] = b.bind(pattern), `replace(l.names, '_', '0') LIKE `+b.bind(strings.ReplaceAll(pattern, `\_`, "0"))
+			patterns[i] = b.bind(pattern)
+			hasTool[i] = `e.list_id IN (SELECT list_id FROM tool_names WHERE name LIKE ` + patterns[i] + `)`
 		}
 		holds := func(column string) string {
 			return column + ` LIKE ` + strings.Join(patterns, ` AND `+column+` LIKE `)
@@ -90,9 +91,7 @@ func (s *Store) SearchServers(ctx context.Context, q ServerQuery) ([]Server, err
 		for _, place := range []string{
 			holds(`s.search`),
 			`s.id IN (SELECT e.server_id FROM endpoints e JOIN hosts h ON h.id = e.host_id WHERE ` + holds(`h.name`) + `)`,
-			`s.id IN (SELECT e.server_id FROM endpoints e JOIN lists l ON l.id = e.list_id WHERE ` + strings.Join(joined, ` AND `) +
-				// In a CASE, so that the planner does not count the same condition twice.
-				` AND CASE WHEN ` + holds(`l.names`) + ` THEN true END)`,
+			`s.id IN (SELECT e.server_id FROM endpoints e WHERE ` + strings.Join(hasTool, ` AND `) + `)`,
 			// A URL that cannot be dialled, such as a template, has no host of its own.
 			`s.id IN (SELECT e.server_id FROM endpoints e WHERE e.host_id = (SELECT id FROM hosts WHERE name = '') AND ` +
 				holds(`lower(split_part(e.url, '/', 3))`) + `)`,
@@ -125,7 +124,7 @@ func (s *Store) ToolsNamed(ctx context.Context, servers []int64, text string) (m
 	found := map[int64][]string{}
 	rows, _ := s.pool.Query(ctx, `
 		SELECT e.server_id, (array_agg(DISTINCT name))[:5]
-		FROM endpoints e, unnest(string_to_array((SELECT names FROM lists WHERE id = e.list_id), E'\n')) name
+		FROM endpoints e, unnest(ARRAY(SELECT name FROM tool_names WHERE list_id = e.list_id)) name
 		WHERE e.server_id = ANY($1) AND name LIKE ANY($2) GROUP BY 1`, servers, searchPatterns(text)) // the rows carry the error too
 	_, err := pgx.ForEachRow(rows, []any{&server, &names}, func() error {
 		found[server], names = names, nil
