@@ -5,6 +5,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,6 +29,7 @@ type flags struct {
 	Sample    int           `default:"1000" help:"Endpoints that the loop reads."`
 	Changes   int           `default:"1000000" help:"Length of the log that the readers meet."`
 	Profiles  string        `placeholder:"DIR" help:"Write CPU profiles of the sweeps here."`
+	Keep      string        `placeholder:"DIR" help:"Keep the databases here. A later run on the same worlds then needs no first sweep."`
 
 	// The floor, the loop and the readers run in a process of their own, as the monitor does.
 	Client string `hidden:""`
@@ -60,7 +62,8 @@ func (f *flags) run(ctx context.Context) (err error) {
 		return fmt.Errorf("build the monitor: %w: %s", err, said)
 	}
 	for _, name := range f.World {
-		t, err := newTrial(ctx, f, name, binary, filepath.Join(dir, name))
+		folder := filepath.Join(cmp.Or(f.Keep, dir), fmt.Sprintf("%s-%d-%g", name, f.Endpoints, f.Dead))
+		t, err := newTrial(ctx, f, name, binary, folder)
 		if err != nil {
 			return err
 		}

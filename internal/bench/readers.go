@@ -76,6 +76,10 @@ var servingAt = regexp.MustCompile(`url=(http://\S+)`)
 // readers measures the site on a long log, by itself and during a sweep.
 func (t *trial) readers(ctx context.Context) error {
 	if err := t.sql(ctx, func(conn *pgx.Conn) error {
+		var long bool // already, in a database that was kept
+		if err := conn.QueryRow(ctx, `SELECT seq >= $1 FROM log_head`, t.Changes).Scan(&long); err != nil || long {
+			return err
+		}
 		for _, statement := range []string{fmt.Sprintf(lengthenLog, t.Changes), `VACUUM ANALYZE`, `CHECKPOINT`} {
 			if _, err := conn.Exec(ctx, statement); err != nil {
 				return fmt.Errorf("lengthen the log: %w", err)

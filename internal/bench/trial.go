@@ -65,7 +65,7 @@ func (t *trial) wants(step string) bool {
 func (t *trial) run(ctx context.Context) error {
 	fmt.Printf("\nThe %s world: %d endpoints on %d hosts, %v an answer, %d hosts at a time\n", t.name, t.Endpoints, len(t.hosts), t.Latency, t.Workers)
 	fmt.Printf("%-14s %8s %8s %10s %8s %9s %7s\n", "", "time", "its CPU", "others' CPU", "peak", "requests", "lists")
-	if _, err := t.sweep(ctx, "first sweep"); err != nil {
+	if err := t.firstSweep(ctx); err != nil {
 		return err
 	}
 	repeat, err := t.sweep(ctx, "repeat sweep")
@@ -107,6 +107,21 @@ func (t *trial) run(ctx context.Context) error {
 		return fmt.Errorf("%d requests were forbidden, such as %v", len(forbidden), forbidden[0])
 	}
 	return nil
+}
+
+// firstSweep fills the database. One that was kept is only told the registry's new port.
+func (t *trial) firstSweep(ctx context.Context) error {
+	filled := filepath.Join(t.dir, "filled")
+	if _, err := os.Stat(filled); err == nil {
+		return t.sql(ctx, func(conn *pgx.Conn) error {
+			_, err := conn.Exec(ctx, `UPDATE sources SET location = $1`, t.world.Registry.URL)
+			return err
+		})
+	}
+	if _, err := t.sweep(ctx, "first sweep"); err != nil {
+		return err
+	}
+	return os.WriteFile(filled, nil, 0o600)
 }
 
 // sampleLoop runs the loop on the first hosts, which are in no special order.

@@ -143,13 +143,14 @@ func (c *Crawler) supervise(ctx context.Context, sweep *store.Sweep) error {
 		if time.Since(moved) > patience {
 			return c.store.NoteProblem(ctx, sweep.ID, fmt.Sprintf("no worker finished anything for %v, so the rest was deferred", patience))
 		}
-		if since := time.Since(queued); since > 30*time.Second || min(since, time.Since(moved)) > time.Second {
+		// Both steps read every endpoint, so a larger record has them less often.
+		if since := time.Since(queued); since > max(30*time.Second, 2000*cost) || min(since, time.Since(moved)) > time.Second {
 			if err := c.store.QueueSweep(ctx, sweep); err != nil {
 				return err
 			}
 			queued = time.Now()
 		}
-		if !sleep(ctx, min(max(20*time.Millisecond, 50*cost), 2*time.Second)) {
+		if !sleep(ctx, min(max(20*time.Millisecond, 50*cost), 10*time.Second)) {
 			return ctx.Err()
 		}
 	}
