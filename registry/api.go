@@ -13,13 +13,14 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/delay"
 )
 
 const (
@@ -193,7 +194,7 @@ func (s *Source) refusal(resp *http.Response) error {
 	if code < 500 && code != http.StatusTooManyRequests && code != http.StatusRequestTimeout {
 		return backoff.Permanent(err)
 	}
-	wait := retryAfter(resp.Header.Get("Retry-After"))
+	wait := delay.Asked(resp.Header, time.Now())
 	switch {
 	case wait > cmp.Or(s.MaxRetryAfter, 5*time.Minute):
 		return backoff.Permanent(fmt.Errorf("%w and asks for a pause of %s", err, wait.Round(time.Second)))
@@ -201,16 +202,6 @@ func (s *Source) refusal(resp *http.Response) error {
 		return &pauseError{err, wait}
 	}
 	return err
-}
-
-func retryAfter(header string) time.Duration {
-	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil || errors.Is(err, strconv.ErrRange) {
-		return time.Duration(seconds) * time.Second // at most 32 bits
-	}
-	if at, err := http.ParseTime(header); err == nil {
-		return time.Until(at)
-	}
-	return 0
 }
 
 // pauseError reads as its cause, and tells backoff how long to wait.

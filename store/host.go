@@ -46,8 +46,10 @@ type hostRequest struct {
 	now time.Time
 }
 
-// betweenSweeps is the condition on endpoints e that do not wait for a sweep, at time $3.
-const betweenSweeps = `(e.status <> 'delisted' AND e.pace <> 'sweep' AND e.due_at <= $3)`
+// betweenSweeps is the condition on endpoints e that do not wait for a sweep, at a time.
+func betweenSweeps(at string) string {
+	return `(e.status <> 'delisted' AND e.pace <> 'sweep' AND e.due_at <= ` + at + `)`
+}
 
 // HostWork returns what is due on a host: what someone asked for, and the open
 // sweep's share or, if there is none, what has fallen due by now.
@@ -90,7 +92,7 @@ func (s *Store) loadHosts(ctx context.Context, requests []hostRequest) ([]*HostW
 		return err
 	})
 	statements.Queue(selectStates+`WHERE e.host_id = ANY($4)
-		AND (e.requested_at IS NOT NULL OR CASE WHEN $1::bigint = 0 THEN `+betweenSweeps+` ELSE `+outstanding+` END)
+		AND (e.requested_at IS NOT NULL OR CASE WHEN $1::bigint = 0 THEN `+betweenSweeps("$3")+` ELSE `+outstanding+` END)
 		ORDER BY e.requested_at IS NULL, NOT e.deferred, e.checked_at NULLS FIRST, e.id`,
 		append(window.dueArgs(), ids)...).Query(func(rows pgx.Rows) error {
 		states, err := pgx.CollectRows(rows, scanState)

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/delay"
 )
 
 // The first halves of the keys of our advisory locks.
@@ -121,24 +123,21 @@ func (s *Store) LockSweeps(ctx context.Context, waiting func()) (context.Context
 		if tries == 0 {
 			waiting()
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(200 * time.Millisecond):
-		}
+		delay.Sleep(ctx, 200*time.Millisecond)
 	}
 }
 
-// Presence tells other processes that a worker is alive, and tells it of paused hosts.
-type Presence struct {
+// presence tells other processes that a worker is alive, and tells it of paused hosts.
+type presence struct {
 	*Lock
-	// ClientID must be the ID of the worker's River client.
-	ClientID string
+	// clientID must be the ID of the worker's River client.
+	clientID string
 }
 
-// Announce begins a worker's Presence. It calls paused for each host that is
+// announce begins a worker's presence. It calls paused for each host that is
 // paused now, and later for each that any process pauses. The worker must drop
 // its jobs when the returned context ends, as others will then take them.
-func (s *Store) Announce(ctx context.Context, now time.Time, paused func(host string, until time.Time)) (context.Context, *Presence, error) {
+func (s *Store) announce(ctx context.Context, now time.Time, paused func(host string, until time.Time)) (context.Context, *presence, error) {
 	conn, err := s.connect(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -154,7 +153,7 @@ func (s *Store) Announce(ctx context.Context, now time.Time, paused func(host st
 			paused(host, time.UnixMicro(micros))
 		}
 	})
-	return held, &Presence{Lock: lock, ClientID: fmt.Sprint(clientPrefix, id)}, nil
+	return held, &presence{Lock: lock, clientID: fmt.Sprint(clientPrefix, id)}, nil
 }
 
 func enrol(ctx context.Context, conn *pgx.Conn, now time.Time, paused func(string, time.Time)) (id int32, err error) {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
-	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 	"github.com/riverqueue/river/rivertype"
 )
 
@@ -43,11 +42,6 @@ func hostJobOptions(priority int) *river.InsertOpts {
 	}}
 }
 
-// NewQueue returns a River client on the store's database.
-func (s *Store) NewQueue(config *river.Config) (*river.Client[pgx.Tx], error) {
-	return river.NewClient(riverpgxv5.New(s.pool), config)
-}
-
 // QueueSweep gives a job to each host that the sweep has still to visit, if it has none.
 func (s *Store) QueueSweep(ctx context.Context, w *Sweep) error {
 	return s.queueHosts(ctx, outstanding, w.dueArgs()...)
@@ -55,8 +49,7 @@ func (s *Store) QueueSweep(ctx context.Context, w *Sweep) error {
 
 // QueueDue gives a job to each host on which something has fallen due between sweeps.
 func (s *Store) QueueDue(ctx context.Context, now time.Time) error {
-	return s.queueHosts(ctx, `e.status <> 'delisted' AND e.pace <> 'sweep' AND e.due_at <= $1
-		AND NOT EXISTS (SELECT FROM sweeps WHERE ended_at IS NULL)`, now)
+	return s.queueHosts(ctx, betweenSweeps("$1")+` AND NOT EXISTS (SELECT FROM sweeps WHERE ended_at IS NULL)`, now)
 }
 
 // QueueRequested gives a job to each host with a request that its last job ended too soon to see.
@@ -123,11 +116,11 @@ func (s *Store) deleteJobs(ctx context.Context, jobs []int64) ([]struct{}, error
 	return make([]struct{}, len(jobs)), err
 }
 
-// FreeAbandonedJobs makes the running jobs of dead processes available again,
+// freeAbandonedJobs makes the running jobs of dead processes available again,
 // at once; River by itself would wait an hour. A process is alive while it holds
-// the lock of its Presence. A host's job gets a new id, so that a late word from
+// the lock of its presence. A host's job gets a new id, so that a late word from
 // its old worker cannot free it a second time.
-func (s *Store) FreeAbandonedJobs(ctx context.Context) error {
+func (s *Store) freeAbandonedJobs(ctx context.Context) error {
 	_, err := s.pool.Exec(ctx, `
 		UPDATE river_job SET state = 'available', attempt = greatest(attempt - 1, 0),
 			id = CASE kind WHEN $3 THEN nextval(pg_get_serial_sequence('river_job', 'id')) ELSE id END

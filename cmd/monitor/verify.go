@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/delay"
 	"github.com/mcpmonitor/mcp-monitor/internal/egress"
 	"github.com/mcpmonitor/mcp-monitor/internal/plain"
 	"github.com/mcpmonitor/mcp-monitor/internal/signedlog"
@@ -127,10 +128,7 @@ func (c *verifyCommand) checkMonitor(ctx context.Context, con console, options v
 				fmt.Fprintln(con.err, "Slowing down for the monitor's rate limit.")
 			}
 			told = true
-			select {
-			case <-ctx.Done():
-			case <-time.After(d):
-			}
+			delay.Sleep(ctx, d)
 			return ctx.Err()
 		},
 	}

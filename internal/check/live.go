@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/delay"
 	"github.com/mcpmonitor/mcp-monitor/internal/egress"
 	"github.com/mcpmonitor/mcp-monitor/internal/gate"
 	"github.com/mcpmonitor/mcp-monitor/internal/visit"
@@ -51,12 +52,12 @@ func (l Live) Read(ctx context.Context, servers []Server) []Reading {
 			visitor := visit.New(config, l.Version, nil)
 			var host errgroup.Group
 			host.SetLimit(perHost)
-			var delay time.Duration
+			var spacing time.Duration
 			for n, i := range places {
 				e := visit.Endpoint{Target: servers[i].target, Transport: servers[i].Transport}
-				if delay = max(delay, min(visitor.CrawlDelay(ctx, e), longestDelay)); delay > 0 && n > 0 {
+				if spacing = max(spacing, min(visitor.CrawlDelay(ctx, e), longestDelay)); spacing > 0 && n > 0 {
 					_ = host.Wait()
-					sleep(ctx, delay)
+					delay.Sleep(ctx, spacing)
 				}
 				host.Go(func() error {
 					readings[i] = readLive(ctx, visitor, e)
@@ -86,18 +87,11 @@ func readLive(ctx context.Context, visitor *visit.Visitor, e visit.Endpoint) (re
 	}
 	err := visitor.Visit(ctx, e, use)
 	if paused, ok := errors.AsType[*gate.Paused](err); ok && time.Until(paused.Until) <= longestDelay {
-		sleep(ctx, time.Until(paused.Until))
+		delay.Sleep(ctx, time.Until(paused.Until))
 		err = visitor.Visit(ctx, e, use)
 	}
 	if err != nil {
 		reading.problem = fmt.Sprintf("It was not read: %v.", err)
 	}
 	return reading
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }

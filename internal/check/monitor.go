@@ -1,7 +1,6 @@
 package check
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,10 +8,10 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/delay"
 	"github.com/mcpmonitor/mcp-monitor/internal/egress"
 	"github.com/mcpmonitor/mcp-monitor/internal/plain"
 	"github.com/mcpmonitor/mcp-monitor/store"
@@ -85,7 +84,7 @@ func (m Monitor) read(ctx context.Context, client *http.Client, s Server) (Readi
 func (m Monitor) get(ctx context.Context, client *http.Client, path string, query url.Values, into any) error {
 	address := strings.TrimSuffix(strings.TrimRight(m.URL, "/"), "/api/v1") + "/api/v1" + path + "?" + query.Encode()
 	for waited := time.Duration(0); ; {
-		status, retryAfter, body, err := m.fetch(ctx, client, address)
+		status, asked, body, err := m.fetch(ctx, client, address)
 		switch {
 		case err != nil:
 			return fmt.Errorf("%w: %s", errMonitorDown, egress.Explain(err))
@@ -98,30 +97,26 @@ func (m Monitor) get(ctx context.Context, client *http.Client, path string, quer
 		case status != http.StatusTooManyRequests:
 			return fmt.Errorf("the monitor answered %d %s for /api/v1%s", status, http.StatusText(status), path)
 		}
-		seconds, _ := strconv.ParseUint(retryAfter, 10, 32)
-		pause := time.Duration(cmp.Or(seconds, 2)) * time.Second
-		if until, err := http.ParseTime(retryAfter); err == nil {
-			pause = max(time.Until(until), time.Second)
-		}
+		pause := max(asked, time.Second)
 		if waited += pause; waited > longestPause {
 			return fmt.Errorf("%w: its rate limit asks for a wait of more than %v", errMonitorDown, longestPause)
 		}
-		sleep(ctx, pause)
+		delay.Sleep(ctx, pause)
 	}
 }
 
-func (m Monitor) fetch(ctx context.Context, client *http.Client, address string) (status int, retryAfter string, body []byte, err error) {
+func (m Monitor) fetch(ctx context.Context, client *http.Client, address string) (status int, asked time.Duration, body []byte, err error) {
 	ctx, cancel := context.WithTimeout(ctx, m.Timeout)
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
-		return 0, "", nil, err
+		return 0, 0, nil, err
 	}
 	resp, err := client.Do(req)
 	if err != nil {
-		return 0, "", nil, err
+		return 0, 0, nil, err
 	}
 	defer resp.Body.Close()
 	body, err = io.ReadAll(io.LimitReader(resp.Body, maxAnswer+1))
-	return resp.StatusCode, resp.Header.Get("Retry-After"), body, err
+	return resp.StatusCode, delay.Asked(resp.Header, time.Now()), body, err
 }

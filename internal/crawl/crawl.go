@@ -142,16 +142,3 @@ func (c *Crawler) roundOf(sweep *store.Sweep) (*round, error) {
 	}
 	return c.current, nil
 }
-
-// sleep waits for d, and reports false if ctx ended first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	if d > 0 {
-		timer := time.NewTimer(d)
-		defer timer.Stop()
-		select {
-		case <-ctx.Done():
-		case <-timer.C:
-		}
-	}
-	return ctx.Err() == nil
-}

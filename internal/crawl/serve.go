@@ -7,6 +7,7 @@ import (
 
 	"github.com/robfig/cron/v3"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/delay"
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
@@ -35,7 +36,7 @@ func (c *Crawler) Serve(ctx context.Context) {
 			if err := c.work(ctx, true); ctx.Err() == nil {
 				c.Log.Warn("the worker stopped, and will start again", "error", err)
 			}
-			if !sleep(ctx, time.Second) {
+			if !delay.Sleep(ctx, time.Second) {
 				return
 			}
 		}
@@ -58,12 +59,12 @@ func (c *Crawler) Serve(ctx context.Context) {
 		if err != nil && ctx.Err() == nil {
 			c.Log.Error("the sweep failed, and will be taken up again", "error", err)
 			if began { // each try may walk the registry, so tries must thin out
-				sleep(ctx, backoff)
+				delay.Sleep(ctx, backoff)
 				backoff = min(2*backoff, maxBackoff)
 			}
 		} else if began {
 			backoff = lookInterval
-			sleep(ctx, yieldTime)
+			delay.Sleep(ctx, yieldTime)
 		}
 		select {
 		case <-ctx.Done():

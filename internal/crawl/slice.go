@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/delay"
 	"github.com/mcpmonitor/mcp-monitor/internal/gate"
 	"github.com/mcpmonitor/mcp-monitor/internal/visit"
 	"github.com/mcpmonitor/mcp-monitor/store"
@@ -101,11 +102,11 @@ func (s *slice) startNext(ctx context.Context) {
 		if s.pauses++; s.pauses > shortPauses || until.Sub(c.now()) > gate.ShortPause {
 			s.fail(s.deferRest(ctx, until))
 		} else {
-			sleep(ctx, until.Sub(c.now()))
+			delay.Sleep(ctx, until.Sub(c.now()))
 		}
 		return
 	}
-	if !sleep(ctx, min(s.host.NextVisitAt.Sub(c.now()), maxCrawlDelay)) {
+	if !delay.Sleep(ctx, min(s.host.NextVisitAt.Sub(c.now()), maxCrawlDelay)) {
 		return
 	}
 	next := s.queue[0]

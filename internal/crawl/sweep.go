@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/delay"
 	"github.com/mcpmonitor/mcp-monitor/internal/schedule"
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
@@ -150,7 +151,7 @@ func (c *Crawler) supervise(ctx context.Context, sweep *store.Sweep) error {
 			}
 			queued = time.Now()
 		}
-		if !sleep(ctx, min(max(20*time.Millisecond, 50*cost), 10*time.Second)) {
+		if !delay.Sleep(ctx, min(max(20*time.Millisecond, 50*cost), 10*time.Second)) {
 			return ctx.Err()
 		}
 	}

@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/delay"
 )
 
 // maxPause caps a Retry-After.
@@ -64,22 +64,8 @@ func (p *Pauses) pause(ctx context.Context, host string, until time.Time) {
 
 // retryAfter returns the pause that a failed request's answer asks for, up to maxPause.
 func retryAfter(resp *http.Response, now time.Time) time.Duration {
-	value := strings.TrimSpace(resp.Header.Get("Retry-After"))
-	if resp.StatusCode < 400 || value == "" {
+	if resp.StatusCode < 400 {
 		return 0
 	}
-	// ParseFloat gives infinity, with an error, for a number too large to hold.
-	if seconds, _ := strconv.ParseFloat(value, 64); seconds > 0 {
-		return time.Duration(min(seconds, maxPause.Seconds()) * float64(time.Second))
-	}
-	until, err := http.ParseTime(value)
-	if err != nil {
-		return 0
-	}
-	wait := until.Sub(now)
-	// If the server's clock is behind ours, it means a longer pause than ours shows.
-	if theirs, err := http.ParseTime(resp.Header.Get("Date")); err == nil && now.Sub(theirs) > time.Second {
-		wait = until.Sub(theirs)
-	}
-	return min(wait, maxPause)
+	return min(delay.Asked(resp.Header, now), maxPause)
 }

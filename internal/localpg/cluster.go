@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/delay"
 )
 
 const (
@@ -81,8 +83,8 @@ func (c *cluster) ensure(ctx context.Context, mayCreate bool) (string, error) {
 		if ready, err := c.ping(ctx); ready || err != nil {
 			return c.socketDir(), err
 		}
-		if err := sleep(ctx, pollEvery); err != nil {
-			return "", err
+		if !delay.Sleep(ctx, pollEvery) {
+			return "", context.Cause(ctx)
 		}
 	}
 }
@@ -219,8 +221,8 @@ func (c *cluster) stop() error {
 		if !asked && time.Since(began) > graceForUnknown {
 			return nil // what holds the lock is an orphan that will end by itself
 		}
-		if err := sleep(ctx, pollEvery); err != nil {
-			return err
+		if !delay.Sleep(ctx, pollEvery) {
+			return context.Cause(ctx)
 		}
 	}
 }

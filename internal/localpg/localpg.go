@@ -26,6 +26,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/delay"
 )
 
 const (
@@ -121,7 +123,7 @@ func (s *Server) join(ctx context.Context) error {
 // watch restarts the server if it dies. A restart that fails is tried again,
 // less and less often; its cause is in the server's log.
 func (s *Server) watch(ctx context.Context) {
-	for wait := watchEvery; sleep(ctx, wait) == nil; {
+	for wait := watchEvery; delay.Sleep(ctx, wait); {
 		if err := s.revive(ctx); err != nil {
 			wait = min(2*wait, time.Minute)
 		} else {

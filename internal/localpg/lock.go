@@ -7,6 +7,8 @@ import (
 	"os"
 	"syscall"
 	"time"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/delay"
 )
 
 const (
@@ -44,8 +46,8 @@ func waitLock(ctx context.Context, path string, how int) (*lock, error) {
 		if l, err := tryLock(path, how); l != nil || err != nil {
 			return l, err
 		}
-		if err := sleep(ctx, pollEvery); err != nil {
-			return nil, err
+		if !delay.Sleep(ctx, pollEvery) {
+			return nil, context.Cause(ctx)
 		}
 	}
 }
@@ -68,12 +70,3 @@ func (l *lock) release() {
 
 // bequeath leaves the lock to the children that were given its file.
 func (l *lock) bequeath() { l.file.Close() }
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}

@@ -15,6 +15,7 @@ import (
 	"github.com/riverqueue/river"
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/delay"
 	"github.com/mcpmonitor/mcp-monitor/internal/egress"
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
@@ -118,13 +119,7 @@ func (n *Notifier) send(ctx context.Context, transport http.RoundTripper, d stor
 	if resp.StatusCode/100 == 3 {
 		problem += ", and redirects are not followed; give the final URL"
 	}
-	after := strings.TrimSpace(resp.Header.Get("Retry-After"))
-	if seconds, err := strconv.ParseUint(after, 10, 32); err == nil {
-		pause = time.Duration(seconds) * time.Second
-	} else if until, err := http.ParseTime(after); err == nil {
-		pause = until.Sub(n.Now())
-	}
-	return problem, min(pause, longestWait)
+	return problem, min(delay.Asked(resp.Header, n.Now()), longestWait)
 }
 
 // withoutURL takes the parts of a request's URL out of words. Even a host name may be a token.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/riverqueue/river"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/delay"
 	"github.com/mcpmonitor/mcp-monitor/internal/egress"
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
@@ -74,7 +75,7 @@ func (n *Notifier) Start(ctx context.Context) (stop func()) {
 					n.Log.Warn("the webhooks' worker stopped, and will start again", "error", err)
 				}
 			}
-			sleep(ctx, 2*lookInterval)
+			delay.Sleep(ctx, 2*lookInterval)
 		}
 	})
 	return func() {
@@ -89,39 +90,13 @@ func (n *Notifier) work(ctx context.Context) error {
 	if err := n.store.HurryDeliveries(ctx); err != nil {
 		return err
 	}
-	ctx, presence, err := n.store.Announce(ctx, n.Now(), func(string, time.Time) {})
-	if err != nil {
-		return err
-	}
-	defer presence.Release()
-	workers := river.NewWorkers()
-	river.AddWorker(workers, river.WorkFunc(n.workWebhook))
-	queue, err := n.store.NewQueue(&river.Config{
-		ID:            presence.ClientID,
-		Queues:        map[string]river.QueueConfig{store.WebhookQueue: {MaxWorkers: maxWebhooks}},
-		Workers:       workers,
-		Logger:        slog.New(slog.DiscardHandler), // the loop below meets, and logs, the same failures
-		FetchCooldown: 20 * time.Millisecond, FetchPollInterval: lookInterval,
-		// Whichever client leads applies these to all jobs, so they are the sweeps' too.
-		JobTimeout: -1, RescueStuckJobsAfter: 7 * 24 * time.Hour, CompletedJobRetentionPeriod: time.Minute,
+	kinds := river.NewWorkers()
+	river.AddWorker(kinds, river.WorkFunc(n.workWebhook))
+	return n.store.Work(ctx, store.Worker{
+		Queue: store.WebhookQueue, Kinds: kinds, AtOnce: maxWebhooks, Log: n.Log, Now: n.Now(),
+		FetchCooldown: 20 * time.Millisecond, ChoreInterval: lookInterval, StopTimeout: stopTimeout,
+		Chores: func(ctx context.Context) error { return n.store.QueueWebhooks(ctx, n.Now()) },
 	})
-	if err != nil {
-		return err
-	}
-	if err := queue.Start(ctx); err != nil {
-		return err
-	}
-	for ; ctx.Err() == nil; sleep(ctx, lookInterval) {
-		err := cmp.Or(n.store.FreeAbandonedJobs(ctx), n.store.QueueWebhooks(ctx, n.Now()))
-		if err != nil && ctx.Err() == nil {
-			n.Log.Warn("could not look after the webhooks' queue", "error", err)
-		}
-	}
-	select {
-	case <-queue.Stopped():
-	case <-time.After(stopTimeout):
-	}
-	return context.Cause(ctx)
 }
 
 // Flush has everything that is waiting tried now, by a started Notifier, and
@@ -153,13 +128,6 @@ func (n *Notifier) Flush(ctx context.Context) ([]store.Backlog, error) {
 		if err := n.store.QueueWebhooks(ctx, n.Now()); err != nil {
 			return nil, err
 		}
-		sleep(ctx, 50*time.Millisecond)
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
+		delay.Sleep(ctx, 50*time.Millisecond)
 	}
 }

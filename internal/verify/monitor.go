@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/mod/sumdb/tlog"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/delay"
 	"github.com/mcpmonitor/mcp-monitor/internal/signedlog"
 )
 
@@ -190,7 +191,7 @@ func (m *Monitor) get(ctx context.Context, path string, limit int64) (body []byt
 	switch resp.StatusCode {
 	case http.StatusOK:
 	case http.StatusTooManyRequests:
-		return nil, retryAfter(resp.Header.Get("Retry-After")), nil
+		return nil, max(delay.Asked(resp.Header, time.Now()), time.Second), nil
 	case http.StatusNotFound:
 		return nil, 0, errors.New("it answered 404; give the address of a monitor's front page")
 	default:
@@ -200,15 +201,4 @@ func (m *Monitor) get(ctx context.Context, path string, limit int64) (body []byt
 		return nil, 0, fmt.Errorf("the answer is larger than the limit of %d MiB", limit>>20)
 	}
 	return body, 0, err
-}
-
-// retryAfter reads either form of Retry-After. It is never less than a second.
-func retryAfter(header string) time.Duration {
-	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil {
-		return max(time.Second, time.Duration(seconds)*time.Second)
-	}
-	if at, err := http.ParseTime(header); err == nil {
-		return max(time.Second, time.Until(at))
-	}
-	return 5 * time.Second
 }
