@@ -28,7 +28,7 @@ type flags struct {
 	Workers   int           `default:"512" help:"Hosts at a time, for the monitor and the floor."`
 	Sample    int           `default:"1000" help:"Endpoints that the loop reads."`
 	Changes   int           `default:"1000000" help:"Length of the log that the readers meet."`
-	Profiles  string        `placeholder:"DIR" help:"Write CPU profiles of the sweeps here."`
+	Profiles  string        `placeholder:"DIR" help:"Write CPU profiles of the sweeps and the site here."`
 	Keep      string        `placeholder:"DIR" help:"Keep the databases here. A later run on the same worlds then needs no first sweep."`
 
 	// The floor, the loop and the readers run in a process of their own, as the monitor does.

@@ -62,15 +62,17 @@ func (t *trial) wants(step string) bool {
 	return slices.Contains(t.Step, step) && (t.name == "even" || step == "floor")
 }
 
-func (t *trial) run(ctx context.Context) error {
+func (t *trial) run(ctx context.Context) (err error) {
 	fmt.Printf("\nThe %s world: %d endpoints on %d hosts, %v an answer, %d hosts at a time\n", t.name, t.Endpoints, len(t.hosts), t.Latency, t.Workers)
 	fmt.Printf("%-14s %8s %8s %10s %8s %9s %7s\n", "", "time", "its CPU", "others' CPU", "peak", "requests", "lists")
 	if err := t.firstSweep(ctx); err != nil {
 		return err
 	}
-	repeat, err := t.sweep(ctx, "repeat sweep")
-	if err != nil {
-		return err
+	var repeat usage
+	if !slices.Equal(t.Step, []string{"readers"}) { // they have sweeps of their own
+		if repeat, err = t.sweep(ctx, "repeat sweep"); err != nil {
+			return err
+		}
 	}
 	if t.wants("floor") {
 		// In the monitor's order: the largest hosts, and those that were down, first.
@@ -182,12 +184,16 @@ func (t *trial) command(ctx context.Context, program string, args ...string) *ex
 	return cmd
 }
 
-func (t *trial) sweep(ctx context.Context, what string) (usage, error) {
-	args := []string{"crawl", "--json"}
-	if t.Profiles != "" {
-		args = append(args, "--cpu-profile", filepath.Join(t.Profiles, t.name+"-"+strings.ReplaceAll(what, " ", "-")+".prof"))
+// profileFlags returns what makes the monitor write a profile of one run, if any are wanted.
+func (t *trial) profileFlags(what string) []string {
+	if t.Profiles == "" {
+		return nil
 	}
-	return t.measure(what, t.monitor(ctx, args...), func(out []byte) (int, error) {
+	return []string{"--cpu-profile", filepath.Join(t.Profiles, t.name+"-"+strings.ReplaceAll(what, " ", "-")+".prof")}
+}
+
+func (t *trial) sweep(ctx context.Context, what string) (usage, error) {
+	return t.measure(what, t.monitor(ctx, append(t.profileFlags(what), "crawl", "--json")...), func(out []byte) (int, error) {
 		var sweep store.Sweep
 		if err := json.Unmarshal(out, &sweep); err != nil {
 			return 0, err
