@@ -30,13 +30,6 @@ CREATE TABLE lists (
     extras_digest text
 );
 
--- The lower-cased names of each list's tools, for search.
-CREATE TABLE tool_names (
-    list_id bigint NOT NULL REFERENCES lists ON DELETE CASCADE,
-    name    text NOT NULL
-);
-CREATE INDEX ON tool_names (list_id);
-
 -- Where entries come from: a registry's URL, a file's path, or 'import'.
 CREATE TABLE sources (
     id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
@@ -127,6 +120,18 @@ CREATE INDEX ON endpoints (server_id);
 CREATE INDEX ON endpoints (host_id);
 CREATE INDEX ON endpoints (list_id);
 CREATE INDEX ON endpoints (host_id) WHERE requested_at IS NOT NULL;
+
+-- For search: the lower-cased tool names of each endpoint's last good read.
+CREATE TABLE tool_names (
+    server_id   bigint NOT NULL,
+    endpoint_id bigint NOT NULL,
+    name        text COLLATE "C" NOT NULL,
+    PRIMARY KEY (server_id, endpoint_id, name)
+);
+CREATE INDEX tool_names_by_name ON tool_names (name, server_id, endpoint_id);
+
+-- Each of those names once, and some that are no longer served.
+CREATE TABLE tool_lexicon (name text COLLATE "C" PRIMARY KEY);
 
 -- The periods in which an endpoint stood in its server's entry.
 CREATE TABLE listings (

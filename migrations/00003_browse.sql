@@ -31,7 +31,7 @@ BEGIN
     CREATE EXTENSION IF NOT EXISTS pg_trgm;
     CREATE INDEX servers_search ON servers USING gin (search gin_trgm_ops) WITH (gin_pending_list_limit = 256);
     CREATE INDEX hosts_search ON hosts USING gin (name gin_trgm_ops) WITH (gin_pending_list_limit = 256);
-    CREATE INDEX tool_names_search ON tool_names USING gin (name gin_trgm_ops) WITH (gin_pending_list_limit = 256);
+    CREATE INDEX tool_lexicon_search ON tool_lexicon USING gin (name gin_trgm_ops) WITH (gin_pending_list_limit = 256);
 EXCEPTION WHEN OTHERS THEN
     RAISE WARNING 'search will be slower without pg_trgm: %', SQLERRM;
 END

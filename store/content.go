@@ -50,10 +50,9 @@ func scanStoredList(row pgx.CollectableRow) (l storedList, err error) {
 // putList stores a list and those of its definitions that are new.
 func putList(ctx context.Context, tx pgx.Tx, list *toolset.List) (storedList, error) {
 	hashes, raws := make([][]byte, len(list.Tools)), make([][]byte, len(list.Tools))
-	names := make([]string, len(list.Tools))
 	for i := range list.Tools {
 		tool := &list.Tools[i]
-		hashes[i], raws[i], names[i] = tool.Hash[:], tool.Raw, storable(strings.ToLower(tool.Name[:min(len(tool.Name), 200)]))
+		hashes[i], raws[i] = tool.Hash[:], tool.Raw
 	}
 	const find = `SELECT id, hash, digest FROM lists WHERE order_hash = $1`
 	order := identify(hashes...)
@@ -70,11 +69,9 @@ func putList(ctx context.Context, tx pgx.Tx, list *toolset.List) (storedList, er
 		SELECT hash, raw FROM unnest($1::bytea[], $2::bytea[]) WITH ORDINALITY AS d (hash, raw, n) ORDER BY hash, n
 		ON CONFLICT DO NOTHING`, hashes, raws)
 	statements.Queue(`
-		WITH added AS (
-			INSERT INTO lists (order_hash, hash, definitions, tools, digest, extras_digest)
-			VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING RETURNING id)
-		INSERT INTO tool_names (list_id, name) SELECT DISTINCT id, name FROM added, unnest($7::text[]) name`,
-		order, hash[:], hashes, len(hashes), nullable(digest), nullable(extras), names)
+		INSERT INTO lists (order_hash, hash, definitions, tools, digest, extras_digest)
+		VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`,
+		order, hash[:], hashes, len(hashes), nullable(digest), nullable(extras))
 	if err := tx.SendBatch(ctx, &statements).Close(); err != nil {
 		return storedList{}, err
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/url"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -175,58 +174,6 @@ func (s *Store) lookUpWhere(ctx context.Context, found Lookup, offset, limit int
 	}
 	found.Endpoints, err = collect(ctx, s.pool, scanEndpoint, selectEndpoints+`WHERE e.id = ANY($1) ORDER BY array_position($1, e.id)`, ids)
 	return found, err
-}
-
-// NearMatches returns up to limit server names and host names that resemble a
-// pasted text, best first: those that hold it, or most of its fragments.
-func (s *Store) NearMatches(ctx context.Context, text string, limit int) ([]string, error) {
-	p := parsePasted(text)
-	name := strings.ToLower(strings.TrimRight(p.text, "/"))
-	if pastedScheme.MatchString(p.text) {
-		name = p.host
-	}
-	if name == "" {
-		return nil, nil
-	}
-	// So many names start with io.github. that it says nothing.
-	name = strings.TrimPrefix(name, "io.github.")
-	// OFFSET 0 keeps Postgres from computing a column again for each use.
-	return collect(ctx, s.pool, pgx.RowTo[string], `
-		SELECT name FROM (
-			SELECT name, (`+fragmentsIn("folded", "$1")+`) AS share, length($3) AS length
-			FROM (SELECT name, lower(name) AS folded FROM servers OFFSET 0) s
-			UNION ALL
-			SELECT name, (`+fragmentsIn("name", "$2")+`), length($4) FROM hosts h WHERE EXISTS (SELECT FROM endpoints WHERE host_id = h.id)
-			OFFSET 0
-		) scored WHERE share >= 5 ORDER BY share DESC, abs(length(name) - length), name LIMIT $5`,
-		fragments(name), fragments(strings.TrimPrefix(p.host, "www.")), name, p.host, limit)
-}
-
-const fragmentCount = 8
-
-// fragments returns fragmentCount short pieces of text, spread evenly over it.
-// One slip of the hand spoils only a few.
-func fragments(text string) []string {
-	runes := []rune(text)
-	if len(runes) == 0 {
-		runes = []rune{'\n'}
-	}
-	size := min(len(runes), max(3, len(runes)/6))
-	pieces := make([]string, fragmentCount)
-	for i := range pieces {
-		start := i * (len(runes) - size) / (fragmentCount - 1)
-		pieces[i] = string(runes[start : start+size])
-	}
-	return pieces
-}
-
-// fragmentsIn is the SQL that counts how many of an array of fragments a text holds.
-func fragmentsIn(text, array string) string {
-	terms := make([]string, fragmentCount)
-	for i := range terms {
-		terms[i] = `(strpos(` + text + `, (` + array + `::text[])[` + strconv.Itoa(i+1) + `]) > 0)::integer`
-	}
-	return strings.Join(terms, " + ")
 }
 
 // RegistryKnownAt returns when the last complete pull of the registry began, or the zero time.

@@ -79,6 +79,9 @@ func (r *recording) recordTools(ctx context.Context, before state) error {
 	if err != nil {
 		return err
 	}
+	if err := indexToolNames(ctx, r.tx, e, list.Tools); err != nil {
+		return err
+	}
 	first := e.listID == nil
 	e.listID = &stored.id
 

@@ -232,6 +232,9 @@ func (w *withdrawing) reads(ctx context.Context) error {
 			instructions = NULL, memo = '', moved_from = NULL, read_stamp = NULL, verdict_stamp = NULL WHERE id = $1`, e.id); err != nil {
 			return err
 		}
+		if err := indexToolNames(ctx, w.tx, e, nil); err != nil {
+			return err
+		}
 	}
 	if open {
 		_, err = w.tx.Exec(ctx, `UPDATE endpoints SET observation_id = NULL, read_stamp = NULL, verdict_stamp = NULL WHERE id = $1`, e.id)
@@ -350,6 +353,9 @@ func (r *retracting) deleteUnused(ctx context.Context) error {
 	}
 	r.DeletedDefinitions = int(deleted.RowsAffected())
 	r.KeptDefinitions = len(definitions) - r.DeletedDefinitions
+	if _, err := r.tx.Exec(ctx, `DELETE FROM tool_lexicon l WHERE NOT EXISTS (SELECT FROM tool_names WHERE name = l.name)`); err != nil {
+		return err
+	}
 	// Nothing names the blobs of an endpoint's former instructions and server
 	// info, so every blob that nothing names must go.
 	if _, err := r.tx.Exec(ctx, `DELETE FROM blobs b

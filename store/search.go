@@ -77,10 +77,12 @@ func (s *Store) SearchServers(ctx context.Context, q ServerQuery) ([]Server, err
 	sql := `SELECT ` + serverColumns + ` FROM servers s WHERE ` + page
 
 	if patterns := searchPatterns(q.Text); len(patterns) > 0 {
-		hasTool := make([]string, len(patterns))
+		withTools, err := s.withTools(ctx, &b, patterns)
+		if err != nil {
+			return nil, err
+		}
 		for i, pattern := range patterns {
 			patterns[i] = b.bind(pattern)
-			hasTool[i] = `e.list_id IN (SELECT list_id FROM tool_names WHERE name LIKE ` + patterns[i] + `)`
 		}
 		holds := func(column string) string {
 			return column + ` LIKE ` + strings.Join(patterns, ` AND `+column+` LIKE `)
@@ -91,12 +93,14 @@ func (s *Store) SearchServers(ctx context.Context, q ServerQuery) ([]Server, err
 		for _, place := range []string{
 			holds(`s.search`),
 			`s.id IN (SELECT e.server_id FROM endpoints e JOIN hosts h ON h.id = e.host_id WHERE ` + holds(`h.name`) + `)`,
-			`s.id IN (SELECT e.server_id FROM endpoints e WHERE ` + strings.Join(hasTool, ` AND `) + `)`,
+			withTools,
 			// A URL that cannot be dialled, such as a template, has no host of its own.
 			`s.id IN (SELECT e.server_id FROM endpoints e WHERE e.host_id = (SELECT id FROM hosts WHERE name = '') AND ` +
 				holds(`lower(split_part(e.url, '/', 3))`) + `)`,
 		} {
-			pages = append(pages, `(SELECT s.id FROM servers s WHERE `+place+` AND `+page+`)`)
+			if place != "" {
+				pages = append(pages, `(SELECT s.id FROM servers s WHERE `+place+` AND `+page+`)`)
+			}
 		}
 		sql = `SELECT ` + serverColumns + ` FROM servers s WHERE s.id = ANY(ARRAY(` + strings.Join(pages, ` UNION ALL `) +
 			`)) ORDER BY s.name LIMIT ` + b.bind(pageLength(q.Limit))
@@ -112,25 +116,6 @@ func (s *Store) SearchServers(ctx context.Context, q ServerQuery) ([]Server, err
 func (s *Store) ServersInAnyCase(ctx context.Context, name string) ([]string, error) {
 	return collect(ctx, s.pool, pgx.RowTo[string],
 		`SELECT name FROM servers WHERE lower(name) = lower($1 COLLATE "C") ORDER BY name || '' LIMIT 20`, storable(name))
-}
-
-// ToolsNamed returns, by server, up to five lower-cased names of its tools that
-// hold one of the words of a search.
-func (s *Store) ToolsNamed(ctx context.Context, servers []int64, text string) (map[int64][]string, error) {
-	var (
-		server int64
-		names  []string
-	)
-	found := map[int64][]string{}
-	rows, _ := s.pool.Query(ctx, `
-		SELECT e.server_id, (array_agg(DISTINCT name))[:5]
-		FROM endpoints e, unnest(ARRAY(SELECT name FROM tool_names WHERE list_id = e.list_id)) name
-		WHERE e.server_id = ANY($1) AND name LIKE ANY($2) GROUP BY 1`, servers, searchPatterns(text)) // the rows carry the error too
-	_, err := pgx.ForEachRow(rows, []any{&server, &names}, func() error {
-		found[server], names = names, nil
-		return nil
-	})
-	return found, err
 }
 
 // UnknownServers returns those of the names that no server has.

@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -71,6 +72,48 @@ func checkSearch(t *testing.T, r *rig.Rig) {
 		}
 		if err != nil || !slices.Equal(got, want) {
 			t.Errorf("%+v found %q, %v; want %q", q, got, err, want)
+		}
+	}
+}
+
+func TestSearchFindsAServerByTheToolsThatItHasNow(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	const url = "https://a.example.com/mcp"
+	many := make([]string, 2100) // so many that their common word is searched another way
+	for i := range many {
+		many[i] = fmt.Sprintf(`{"name":"fetch_%d"}`, i)
+	}
+	r.Add("com.example/a", url, sim.Server{Tools: sim.Tools(`{"name":"fetch_old"}`, `{"name":"kept"}`)})
+	r.Add("com.example/b", "https://b.example.com/mcp", sim.Server{Tools: sim.Tools(many...)})
+	r.Sweep()
+	r.Update(url, func(s *sim.Server) {
+		s.Tools = sim.Tools(`{"name":"kept"}`, `{"name":"Fetch_New"}`, `{"name":"fetch_new"}`)
+	})
+	r.Sweep()
+	for text, want := range map[string]int{"fetch_old": 0, "fetch_new": 1, "kept": 1, "fetch": 2, "fetch kept": 1, "kept fetch": 1, "kept fetch_7": 0} {
+		if found, err := r.Store.SearchServers(t.Context(), store.ServerQuery{Text: text}); err != nil || len(found) != want {
+			t.Errorf("%q found %d servers, %v; want %d", text, len(found), err, want)
+		}
+	}
+}
+
+func TestNearMatchesComeBestFirstAndIncludeANewListing(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	for _, step := range []struct {
+		add  string
+		want []string
+	}{
+		{"com.example/unrelated", nil},
+		{"io.github.acme/Weather-Station-Pro", []string{"io.github.acme/Weather-Station-Pro"}},
+		{"io.github.acme/weather-statiom", []string{"io.github.acme/Weather-Station-Pro", "io.github.acme/weather-statiom"}},
+		{"io.github.acme/weather-stations", []string{"io.github.acme/weather-stations", "io.github.acme/Weather-Station-Pro"}},
+	} {
+		r.Registry.Publish(sim.Listing{Name: step.add})
+		r.Sweep()
+		if got, err := r.Store.NearMatches(t.Context(), "acme/weather-station", 2); err != nil || !slices.Equal(got, step.want) {
+			t.Errorf("after %s: got %q, %v; want %q", step.add, got, err, step.want)
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -38,6 +39,8 @@ type Store struct {
 	extensions *batcher[extension, bool]
 	hostLoads  *batcher[hostRequest, *HostWork]
 	jobEnds    *batcher[int64, struct{}]
+
+	names atomic.Pointer[nameList]
 }
 
 // Open connects to a database and migrates it if need be. Its errors never
@@ -89,7 +92,8 @@ func poolConfig(url string) (*pgxpool.Config, error) {
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = 10 * time.Second
 	}
-	for name, value := range map[string]string{"application_name": "mcp-monitor", "timezone": "UTC", "jit": "off"} {
+	// Compiling a query, or starting helpers for it, takes longer than a page may.
+	for name, value := range map[string]string{"application_name": "mcp-monitor", "timezone": "UTC", "jit": "off", "max_parallel_workers_per_gather": "0"} {
 		if config.ConnConfig.RuntimeParams[name] == "" {
 			config.ConnConfig.RuntimeParams[name] = value
 		}

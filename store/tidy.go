@@ -20,7 +20,8 @@ func (s *Store) Tidy(ctx context.Context, w *Sweep) error {
 		`VACUUM (SKIP_LOCKED) endpoints, observations, verdicts, cards, hosts`,
 	}
 	if w.Changes >= manyRows {
-		statements = append(statements, `ANALYZE (SKIP_LOCKED) endpoints, observations, verdicts, cards, lists, tool_names, changes`)
+		statements = append(statements, `ANALYZE (SKIP_LOCKED) endpoints, observations, verdicts, cards, lists, tool_lexicon, changes`,
+			`VACUUM (ANALYZE, SKIP_LOCKED) tool_names`)
 	}
 	for _, statement := range statements {
 		if _, err := s.pool.Exec(ctx, statement); err != nil {

@@ -3,14 +3,17 @@ package rig
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/sim"
 	"github.com/mcpmonitor/mcp-monitor/store"
+	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
 
 // Check fails the test if an invariant is broken: in the requests that the
@@ -20,6 +23,7 @@ func (r *Rig) Check() {
 	r.checkRequests()
 	r.checkLog()
 	r.checkState()
+	r.checkToolNames()
 }
 
 func (r *Rig) checkRequests() {
@@ -122,7 +126,8 @@ func (r *Rig) checkState() {
 		"a read has no verdict that allowed it": `SELECT FROM observations o, unnest(ARRAY[o.from_at, o.until_at]) t
 			WHERE status = 'ok' AND NOT EXISTS (SELECT FROM verdicts v
 				WHERE v.endpoint_id = o.endpoint_id AND purpose = 'endpoint' AND allowed AND t BETWEEN v.from_at AND v.until_at)`,
-		"a verdict lacks its file": `SELECT FROM verdicts v WHERE file_status / 100 = 2 AND NOT EXISTS (SELECT FROM blobs WHERE hash = v.file)`,
+		"a tool name is not in the lexicon": `SELECT name FROM tool_names EXCEPT SELECT name FROM tool_lexicon`,
+		"a verdict lacks its file":          `SELECT FROM verdicts v WHERE file_status / 100 = 2 AND NOT EXISTS (SELECT FROM blobs WHERE hash = v.file)`,
 		"an endpoint's status is not that of its open run": `SELECT FROM endpoints e JOIN observations o ON o.id = e.observation_id
 			WHERE o.status <> e.status OR o.until_at <> e.checked_at`,
 	} {
@@ -130,4 +135,35 @@ func (r *Rig) checkState() {
 			r.t.Errorf("%s (%d times)", what, n)
 		}
 	}
+}
+
+// checkToolNames compares what search looks in with each endpoint's list.
+func (r *Rig) checkToolNames() {
+	r.t.Helper()
+	var (
+		url     string
+		indexed []string
+		raws    [][]byte
+	)
+	rows, _ := r.SQL.Query(context.Background(), `
+		SELECT url, ARRAY(SELECT name FROM tool_names WHERE server_id = e.server_id AND endpoint_id = e.id ORDER BY 1),
+			ARRAY(SELECT raw FROM definitions WHERE hash IN (SELECT unnest(definitions) FROM lists WHERE id = e.list_id))
+		FROM endpoints e`)
+	_, err := pgx.ForEachRow(rows, []any{&url, &indexed, &raws}, func() error {
+		var served []string
+		for _, raw := range raws {
+			list, err := toolset.New([]json.RawMessage{raw})
+			if err != nil {
+				return err
+			}
+			name := list.Tools[0].Name
+			served = append(served, strings.ReplaceAll(strings.ToLower(name[:min(len(name), 200)]), "\x00", "\uFFFD"))
+		}
+		slices.Sort(served)
+		if served = slices.Compact(served); !slices.Equal(indexed, served) {
+			r.t.Errorf("%s is searched by %q, but its tools are %q", url, indexed, served)
+		}
+		return nil
+	})
+	r.must(err)
 }

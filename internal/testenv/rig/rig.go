@@ -182,7 +182,7 @@ func (r *Rig) Count(sql string, args ...any) (n int) {
 func (r *Rig) Rows() (n int) {
 	r.t.Helper()
 	for _, table := range []string{
-		"blobs", "definitions", "lists", "tool_names", "servers", "endpoints", "listings", "observations", "verdicts", "cards", "documents", "changes",
+		"blobs", "definitions", "lists", "tool_names", "tool_lexicon", "servers", "endpoints", "listings", "observations", "verdicts", "cards", "documents", "changes",
 	} {
 		n += r.Count(`SELECT count(*) FROM ` + table)
 	}
