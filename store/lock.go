@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/delay"
 )
@@ -69,7 +70,7 @@ func closeConn(conn *pgx.Conn) {
 
 // hold watches a connection that holds a lock, until Release. The context that
 // it returns ends with ctx, or as soon as the connection fails.
-func hold(ctx context.Context, conn *pgx.Conn, notified func(payload string)) (context.Context, *Lock) {
+func hold(ctx context.Context, conn *pgx.Conn, notified func(*pgconn.Notification)) (context.Context, *Lock) {
 	held, lose := context.WithCancelCause(ctx)
 	watching, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	lock := &Lock{cancel: cancel, done: make(chan struct{})}
@@ -88,7 +89,7 @@ func hold(ctx context.Context, conn *pgx.Conn, notified func(payload string)) (c
 				stop()
 			}
 			if note != nil {
-				notified(note.Payload)
+				notified(note)
 			}
 			if err != nil && watching.Err() == nil {
 				lose(ErrLockLost)
@@ -113,7 +114,7 @@ func (s *Store) LockSweeps(ctx context.Context, waiting func()) (context.Context
 		var got bool
 		err := conn.QueryRow(ctx, `SELECT pg_try_advisory_lock($1, 0)`, lockSweep).Scan(&got)
 		if got {
-			held, lock := hold(ctx, conn, func(string) {})
+			held, lock := hold(ctx, conn, func(*pgconn.Notification) {})
 			return held, lock, nil
 		}
 		if err != nil || waiting == nil {
@@ -127,30 +128,31 @@ func (s *Store) LockSweeps(ctx context.Context, waiting func()) (context.Context
 	}
 }
 
-// presence tells other processes that a worker is alive, and tells it of paused hosts.
+// presence tells other processes that a worker is alive, and brings it their news.
 type presence struct {
 	*Lock
 	// clientID must be the ID of the worker's River client.
 	clientID string
 }
 
-// announce begins a worker's presence. It calls paused for each host that is
-// paused now, and later for each that any process pauses. The worker must drop
-// its jobs when the returned context ends, as others will then take them.
-func (s *Store) announce(ctx context.Context, now time.Time, paused func(host string, until time.Time)) (context.Context, *presence, error) {
+// announce begins a worker's presence. The worker must drop its jobs when the
+// returned context ends, as others will then take them.
+func (s *Store) announce(ctx context.Context, w Worker) (context.Context, *presence, error) {
 	conn, err := s.connect(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	id, err := enrol(ctx, conn, now, paused)
+	id, err := enrol(ctx, conn, w.Now, w.Paused)
 	if err != nil {
 		closeConn(conn)
 		return nil, nil, err
 	}
-	held, lock := hold(ctx, conn, func(payload string) {
-		until, host, _ := strings.Cut(payload, " ")
-		if micros, err := strconv.ParseInt(until, 10, 64); err == nil {
-			paused(host, time.UnixMicro(micros))
+	held, lock := hold(ctx, conn, func(note *pgconn.Notification) {
+		until, host, _ := strings.Cut(note.Payload, " ")
+		if note.Channel == roomChannel {
+			w.Crowding()
+		} else if micros, err := strconv.ParseInt(until, 10, 64); err == nil {
+			w.Paused(host, time.UnixMicro(micros))
 		}
 	})
 	return held, &presence{Lock: lock, clientID: fmt.Sprint(clientPrefix, id)}, nil
@@ -163,7 +165,7 @@ func enrol(ctx context.Context, conn *pgx.Conn, now time.Time, paused func(strin
 			return 0, err
 		}
 	}
-	if _, err := conn.Exec(ctx, `LISTEN `+pauseChannel); err != nil {
+	if _, err := conn.Exec(ctx, `LISTEN `+pauseChannel+`; LISTEN `+roomChannel); err != nil {
 		return 0, err
 	}
 	var (

@@ -41,6 +41,7 @@ type Store struct {
 	jobEnds    *batcher[int64, struct{}]
 
 	names atomic.Pointer[nameList]
+	probe probe
 }
 
 // Open connects to a database and migrates it if need be. Its errors never

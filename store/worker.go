@@ -28,7 +28,9 @@ type Worker struct {
 	// for each that any process pauses.
 	Paused func(host string, until time.Time)
 	Now    time.Time
-	Log    *slog.Logger
+	// Crowding, if set, is called whenever a site finds that a sweep is slowing its readers.
+	Crowding func()
+	Log      *slog.Logger
 }
 
 // Work runs jobs until ctx ends or the database is lost, and returns the cause.
@@ -37,7 +39,10 @@ func (s *Store) Work(ctx context.Context, w Worker) error {
 	if w.Paused == nil {
 		w.Paused = func(string, time.Time) {}
 	}
-	ctx, presence, err := s.announce(ctx, w.Now, w.Paused)
+	if w.Crowding == nil {
+		w.Crowding = func() {}
+	}
+	ctx, presence, err := s.announce(ctx, w)
 	if err != nil {
 		return err
 	}

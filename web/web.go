@@ -75,7 +75,10 @@ func New(options Options) http.Handler {
 		mount(s)
 	}
 	s.handle("/", func(http.ResponseWriter, *http.Request) error { return notFound("There is no page at this address.") })
-	return guarded(s.mux)
+	return guarded(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		s.Store.NoteReader()
+		s.mux.ServeHTTP(w, r)
+	}))
 }
 
 // Probes returns only /healthz and /metrics, for a process that serves no site.

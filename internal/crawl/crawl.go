@@ -59,6 +59,7 @@ type Crawler struct {
 	schedule cron.Schedule
 	budget   *egress.Budget
 	pauses   gate.Pauses
+	starts   *turnstile
 	slice    time.Duration
 
 	between *round                // what rules the reads between sweeps
@@ -70,7 +71,7 @@ type Crawler struct {
 
 // New checks the options and returns a Crawler that does nothing yet.
 func New(db *store.Store, options Options) (*Crawler, error) {
-	c := &Crawler{Options: options, store: db, budget: egress.NewBudget(bytesInFlight)}
+	c := &Crawler{Options: options, store: db, budget: egress.NewBudget(bytesInFlight), starts: newTurnstile()}
 	c.slice = min(maxSlice, c.Settings.HostBudget)
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
 	if c.Now == nil {

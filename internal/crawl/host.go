@@ -97,6 +97,9 @@ func (c *Crawler) visitHost(ctx context.Context, id int64, spent time.Duration) 
 		if err != nil {
 			return false, 0, err
 		}
+		if session == nil && !host.Endpoints[0].Requested {
+			c.starts.pass(ctx)
+		}
 		session = c.session(r, host, session)
 
 		began := time.Now()
