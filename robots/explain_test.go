@@ -73,3 +73,10 @@ func TestLintFindsEachMistakeAndNothingElse(t *testing.T) {
 		t.Errorf("got %d warnings of one kind", n)
 	}
 }
+
+func TestAFirstLinePastTheLimitIsSaidToLeaveNothing(t *testing.T) {
+	warnings := robots.Parse([]byte(strings.Repeat("x", robots.MaxSize+1))).Lint("histor")
+	if len(warnings) == 0 || !strings.HasSuffix(warnings[0].Message, "so nothing is read") {
+		t.Errorf("got %+v", warnings)
+	}
+}

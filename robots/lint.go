@@ -61,7 +61,9 @@ func (f *File) Lint(agent string) []Warning {
 		return nil
 	}
 	l := linter{counts: map[Problem]int{}}
-	if f.cut {
+	if f.cut && len(f.Lines()) == 0 {
+		l.warn(0, ProblemTooLarge, "the first line is past the size limit of %d KiB, so nothing is read", MaxSize>>10)
+	} else if f.cut {
 		l.warn(0, ProblemTooLarge, "the file is past the size limit of %d KiB, so nothing after line %d is read",
 			MaxSize>>10, len(f.Lines()))
 	}

@@ -22,12 +22,6 @@ func (s *Store) EndpointsAt(ctx context.Context, url, target, host string) ([]En
 		ORDER BY e.status = 'delisted', e.last_read_at DESC NULLS LAST, e.id`, args...)
 }
 
-// EndpointsOfHost returns the endpoints on a host, listed ones first.
-func (s *Store) EndpointsOfHost(ctx context.Context, host string) ([]Endpoint, error) {
-	return collect(ctx, s.pool, scanEndpoint, selectEndpoints+`
-		WHERE e.host_id = (SELECT id FROM hosts WHERE name = $1) ORDER BY e.status = 'delisted', e.id`, storable(host))
-}
-
 // ListPeriod is a time in which every good read of an endpoint gave one tool
 // list. From and Until are the first and the last of those reads.
 type ListPeriod struct {
