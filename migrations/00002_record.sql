@@ -126,9 +126,10 @@ CREATE TABLE tool_names (
     server_id   bigint NOT NULL,
     endpoint_id bigint NOT NULL,
     name        text COLLATE "C" NOT NULL,
+    spelling    text COLLATE "C", -- as served, if that is not in lower case
     PRIMARY KEY (server_id, endpoint_id, name)
 );
-CREATE INDEX tool_names_by_name ON tool_names (name, server_id, endpoint_id);
+CREATE INDEX tool_names_by_name ON tool_names (name, server_id);
 
 -- Each of those names once, and some that are no longer served.
 CREATE TABLE tool_lexicon (name text COLLATE "C" PRIMARY KEY);

@@ -5,35 +5,30 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5"
 )
 
-// A name is near a text if it holds leastFragments of the text's fragmentCount.
-const (
-	fragmentCount  = 8
-	leastFragments = 5
-)
-
 // NearMatches returns up to limit server names and host names that resemble a
-// pasted text, best first: those that hold it, or most of its fragments.
+// pasted text, best first: those that hold it, with at most one slip in four bytes.
 func (s *Store) NearMatches(ctx context.Context, text string, limit int) ([]string, error) {
 	p := parsePasted(text)
-	name := strings.ToLower(strings.TrimRight(p.text, "/"))
-	if pastedScheme.MatchString(p.text) {
+	name, _, _ := strings.Cut(strings.ToLower(strings.TrimRight(p.text, "/")), "@") // a version may follow
+	isURL := pastedScheme.MatchString(p.text)
+	if isURL {
 		name = p.host
-	}
-	if name == "" {
-		return nil, nil
 	}
 	known, err := s.knownNames(ctx)
 	if err != nil {
 		return nil, err
 	}
 	// So many names start with io.github. or www. that it says nothing.
-	near := append(nearNames(known.servers, strings.TrimPrefix(name, "io.github."), limit),
-		nearNames(known.hosts, strings.TrimPrefix(p.host, "www."), limit)...)
+	hosts := nearNames(known.hosts, strings.TrimPrefix(p.host, "www."), limit)
+	if !isURL && strings.Trim(p.rest, "/") != "" {
+		// What stands before the slash may be a namespace, which resembles a part of many hosts.
+		hosts = slices.DeleteFunc(hosts, func(n nearName) bool { return n.slips+n.lengthGap > 2 })
+	}
+	near := append(nearNames(known.servers, strings.TrimPrefix(name, "io.github."), limit), hosts...)
 	slices.SortFunc(near, nearName.compare)
 	var names []string
 	for _, n := range near[:min(len(near), limit)] {
@@ -44,28 +39,26 @@ func (s *Store) NearMatches(ctx context.Context, text string, limit int) ([]stri
 
 type nearName struct {
 	name             string
-	share, lengthGap int
+	slips, lengthGap int
 }
 
 func (a nearName) compare(b nearName) int {
-	return cmp.Or(b.share-a.share, a.lengthGap-b.lengthGap, strings.Compare(a.name, b.name))
+	return cmp.Or(a.slips-b.slips, a.lengthGap-b.lengthGap, strings.Compare(a.name, b.name))
 }
 
 // nearNames returns the best of the names that are near a text, in order.
 func nearNames(names []knownName, text string, limit int) (best []nearName) {
-	pieces, length := fragments(text), utf8.RuneCountInString(text)
+	if text == "" {
+		return nil
+	}
+	counter := newSlipCounter(text)
+	allowed := (counter.length - 1) / 4
 	for _, known := range names {
-		n := nearName{name: known.Name, share: fragmentCount}
-		for i := 0; i < fragmentCount && n.share >= leastFragments; i++ {
-			if !strings.Contains(known.Folded, pieces[i]) {
-				n.share--
-			}
-		}
-		if n.share < leastFragments {
+		gap := len(known.Name) - len(text)
+		n := nearName{name: known.Name, slips: counter.count(known.Folded), lengthGap: max(gap, -gap)}
+		if n.slips > allowed {
 			continue
 		}
-		gap := utf8.RuneCountInString(n.name) - length
-		n.lengthGap = max(gap, -gap)
 		if place, _ := slices.BinarySearchFunc(best, n, nearName.compare); place < limit {
 			best = slices.Insert(best[:min(len(best), limit-1)], place, n)
 		}
@@ -73,25 +66,8 @@ func nearNames(names []knownName, text string, limit int) (best []nearName) {
 	return best
 }
 
-// fragments returns fragmentCount short pieces of text, spread evenly over it.
-// One slip of the hand spoils only a few.
-func fragments(text string) []string {
-	runes := []rune(text)
-	if len(runes) == 0 {
-		runes = []rune{'\n'}
-	}
-	size := min(len(runes), max(3, len(runes)/6))
-	pieces := make([]string, fragmentCount)
-	for i := range pieces {
-		start := i * (len(runes) - size) / (fragmentCount - 1)
-		pieces[i] = string(runes[start : start+size])
-	}
-	return pieces
-}
-
-// nameList is the names of all servers and listed hosts. Postgres would take
-// ten times as long to score them. Names are only ever added, so the newest ids
-// say whether the list is whole.
+// nameList is the names of all servers and listed hosts. Names are only ever
+// added, so the newest ids say whether the list is whole.
 type nameList struct {
 	newest         [3]int64
 	servers, hosts []knownName

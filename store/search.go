@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -13,35 +12,26 @@ import (
 // defaultPage is the length of a page whose query gives no limit.
 const defaultPage = 100
 
-// maxSearchWords bounds the conditions of one search; further words are ignored.
-const maxSearchWords = 8
+const (
+	// maxSearchWords bounds the conditions of one search; further words are ignored.
+	maxSearchWords = 8
+	// A term with commonTerm matches fills a page sooner by going through all servers.
+	// One with at most rareTerm is not worth bettering.
+	commonTerm = 2000
+	rareTerm   = 300
+)
 
 // ServerQuery selects servers. Its zero value selects the first hundred.
 type ServerQuery struct {
-	// Text is words that must all stand in a server's name and title, in one of
-	// its host names, or in one endpoint's tool names, in any letter case. No
-	// character is a wildcard. A URL stands for its host.
+	// Text is words that must each stand in a server's name, title, host names or
+	// tool names, in any letter case. No character is a wildcard. A URL, with or
+	// without its scheme, stands for its host.
 	Text string
 	// Status, if set, is one that some endpoint of the server has.
 	Status Status
 	// After is the last name of the page before.
 	After string
 	Limit int
-}
-
-// bindings collects the arguments of a statement that is put together from parts.
-type bindings struct{ values []any }
-
-// bind returns the placeholder of a new argument.
-func (b *bindings) bind(value any) string {
-	b.values = append(b.values, value)
-	return "$" + strconv.Itoa(len(b.values))
-}
-
-// replanned returns the arguments, after an option that has Postgres plan the
-// statement for these very values: no one plan suits both rare and common ones.
-func (b *bindings) replanned() []any {
-	return append([]any{pgx.QueryExecModeCacheDescribe}, b.values...)
 }
 
 func pageLength(limit int) int {
@@ -53,63 +43,112 @@ func pageLength(limit int) int {
 
 var likeEscapes = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
 
-// searchPatterns returns a lower-cased LIKE pattern for each word of a search.
-func searchPatterns(text string) []string {
-	words := strings.Fields(strings.ToLower(storable(text)))
-	words = words[:min(len(words), maxSearchWords)]
-	for i, word := range words {
-		if u, err := url.Parse(word); err == nil && u.Scheme != "" && u.Hostname() != "" {
-			word = storable(u.Hostname())
+// term is one condition of a search, as SQL in two forms.
+type term interface {
+	// found is a query for the ids of the servers that meet it, with repeats.
+	found(*bindings) string
+	// met is the condition that server s meets it.
+	met(*bindings) string
+}
+
+// word is the LIKE patterns of a word of a search: for names, titles and tools, and for hosts.
+type word struct{ pattern, host string }
+
+func searchWords(text string) (words []word) {
+	fields := strings.Fields(strings.ToLower(storable(text)))
+	for _, field := range fields[:min(len(fields), maxSearchWords)] {
+		if u, err := url.Parse(field); err == nil && u.Scheme != "" && u.Hostname() != "" {
+			field = storable(u.Hostname())
 		}
-		words[i] = "%" + likeEscapes.Replace(word) + "%"
+		w := word{pattern: "%" + likeEscapes.Replace(field) + "%"}
+		w.host = w.pattern
+		// It may be a server's name, or a URL with no scheme.
+		if p := parsePasted(field); p.host != "" && (p.rest != "" || pastedPort.MatchString(field)) {
+			w.host = likeEscapes.Replace(p.host)
+		}
+		words = append(words, w)
 	}
 	return words
 }
 
-// SearchServers returns a page of servers with their endpoints, by name in byte order.
-func (s *Store) SearchServers(ctx context.Context, q ServerQuery) ([]Server, error) {
-	var b bindings
-	page := `s.name > ` + b.bind(storable(q.After))
-	if q.Status != "" {
-		page += ` AND s.id IN (SELECT server_id FROM endpoints WHERE status = ` + b.bind(storable(string(q.Status))) + `)`
-	}
-	page += ` ORDER BY s.name LIMIT ` + b.bind(pageLength(q.Limit))
-	sql := `SELECT ` + serverColumns + ` FROM servers s WHERE ` + page
+// undialledHost is the host in the URL of an endpoint e that has none of its own, such as a template.
+var undialledHost = `split_part(split_part(` + looseURL("e.url") + `, '/', 1), ':', 1)`
 
-	if patterns := searchPatterns(q.Text); len(patterns) > 0 {
-		withTools, err := s.withTools(ctx, &b, patterns)
-		if err != nil {
-			return nil, err
-		}
-		for i, pattern := range patterns {
-			patterns[i] = b.bind(pattern)
-		}
-		holds := func(column string) string {
-			return column + ` LIKE ` + strings.Join(patterns, ` AND `+column+` LIKE `)
-		}
-		// Each place gives a page of its own, which lets Postgres walk the names
-		// for a common word and use a trigram index for a rare one.
-		var pages []string
-		for _, place := range []string{
-			holds(`s.search`),
-			`s.id IN (SELECT e.server_id FROM endpoints e JOIN hosts h ON h.id = e.host_id WHERE ` + holds(`h.name`) + `)`,
-			withTools,
-			// A URL that cannot be dialled, such as a template, has no host of its own.
-			`s.id IN (SELECT e.server_id FROM endpoints e WHERE e.host_id = (SELECT id FROM hosts WHERE name = '') AND ` +
-				holds(`lower(split_part(e.url, '/', 3))`) + `)`,
-		} {
-			if place != "" {
-				pages = append(pages, `(SELECT s.id FROM servers s WHERE `+place+` AND `+page+`)`)
-			}
-		}
-		sql = `SELECT ` + serverColumns + ` FROM servers s WHERE s.id = ANY(ARRAY(` + strings.Join(pages, ` UNION ALL `) +
-			`)) ORDER BY s.name LIMIT ` + b.bind(pageLength(q.Limit))
+func (w word) found(b *bindings) string {
+	pattern, host := b.bind(w.pattern), b.bind(w.host)
+	return `SELECT id FROM servers WHERE search LIKE ` + pattern + `
+		UNION ALL SELECT server_id FROM hosts h, LATERAL (SELECT server_id FROM endpoints WHERE host_id = h.id OFFSET 0) e WHERE name LIKE ` + host + `
+		UNION ALL SELECT server_id FROM endpoints e WHERE host_id = (SELECT id FROM hosts WHERE name = '') AND ` + undialledHost + ` LIKE ` + host + `
+		UNION ALL SELECT server_id FROM tool_lexicon l, LATERAL (SELECT server_id FROM tool_names WHERE name = l.name OFFSET 0) t WHERE name LIKE ` + pattern
+}
+
+func (w word) met(b *bindings) string {
+	pattern := b.bind(w.pattern)
+	return `(s.search LIKE ` + pattern + `
+		OR EXISTS (SELECT FROM tool_names WHERE server_id = s.id AND name LIKE ` + pattern + ` OFFSET 0)
+		OR EXISTS (SELECT FROM endpoints e WHERE server_id = s.id
+			AND coalesce((SELECT nullif(name, '') FROM hosts WHERE id = host_id), ` + undialledHost + `) LIKE ` + b.bind(w.host) + ` OFFSET 0))`
+}
+
+type hasStatus Status
+
+func (h hasStatus) found(b *bindings) string {
+	return `SELECT server_id FROM endpoints WHERE status = ` + b.bind(storable(string(h)))
+}
+
+func (h hasStatus) met(b *bindings) string {
+	return `EXISTS (` + h.found(b) + ` AND server_id = s.id OFFSET 0)`
+}
+
+// SearchServers returns a page of servers with their endpoints, by name in byte order.
+//
+// Postgres cannot tell how common a word is, and a wrong guess costs seconds. So
+// the rarest term is found first, and OFFSET 0 leaves no choice of plan: look at
+// the servers that have that term or, if all terms are common, at each in turn.
+func (s *Store) SearchServers(ctx context.Context, q ServerQuery) ([]Server, error) {
+	var terms []term
+	for _, w := range searchWords(q.Text) {
+		terms = append(terms, w)
 	}
-	servers, err := collect(ctx, s.pool, scanServer, sql, b.replanned()...)
+	if q.Status != "" {
+		terms = append(terms, hasStatus(q.Status))
+	}
+	rarest, candidates, err := s.rarestTerm(ctx, terms)
 	if err != nil {
 		return nil, err
 	}
+	var b bindings
+	from, where := `servers`, `s.name > `+b.bind(storable(q.After))
+	if rarest >= 0 {
+		from = `(SELECT * FROM servers s WHERE id = ANY(ARRAY(SELECT unnest(` + b.bind(candidates) + `::bigint[]))) ORDER BY name OFFSET 0)`
+		terms = slices.Delete(terms, rarest, rarest+1)
+	}
+	for _, t := range terms {
+		where += ` AND ` + t.met(&b)
+	}
+	sql := `SELECT ` + serverColumns + ` FROM ` + from + ` s WHERE ` + where + ` ORDER BY s.name LIMIT ` + b.bind(pageLength(q.Limit))
+	servers, err := collect(ctx, s.pool, scanServer, sql, b.replanned()...)
+	if err != nil || len(servers) == 0 {
+		return servers, err
+	}
 	return servers, attachEndpoints(ctx, s.pool, servers)
+}
+
+// rarestTerm returns the place of a rare term, with the servers that meet it; -1 if all are common.
+func (s *Store) rarestTerm(ctx context.Context, terms []term) (rarest int, servers []int64, err error) {
+	rarest, fewest := -1, commonTerm
+	for i := 0; i < len(terms) && fewest > rareTerm; i++ {
+		var b bindings
+		sql := `SELECT ARRAY(` + terms[i].found(&b) + ` LIMIT ` + b.bind(fewest) + `)`
+		found, err := one(ctx, s.pool, pgx.RowTo[[]int64], sql, b.replanned()...)
+		if err != nil {
+			return 0, nil, err
+		}
+		if len(found) < fewest {
+			rarest, servers, fewest = i, found, len(found)
+		}
+	}
+	return rarest, servers, nil
 }
 
 // ServersInAnyCase returns the names that differ from name at most by the case of ASCII letters.

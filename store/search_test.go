@@ -55,6 +55,12 @@ func checkSearch(t *testing.T, r *rig.Rig) {
 		{Text: "inn.example"}:                {tenant},
 		{Text: "send letter"}:                {mail, maps},
 		{Text: "send_letter"}:                {mail},
+		{Text: "atlas letter maps"}:          {maps},
+		{Text: "atlas mail"}:                 nil,
+		{Text: "post.example.com/mcp"}:       {mail},
+		{Text: "post.example.com:443"}:       {mail},
+		{Text: "com.example/ma"}:             {mail, maps},
+		{Text: "lodging inn.example"}:        {tenant},
 		{Text: "%"}:                          {tenant},
 		{Text: `\`}:                          nil,
 		{Text: "\x00\xff", After: "\x00"}:    nil,
@@ -88,13 +94,17 @@ func TestSearchFindsAServerByTheToolsThatItHasNow(t *testing.T) {
 	r.Add("com.example/b", "https://b.example.com/mcp", sim.Server{Tools: sim.Tools(many...)})
 	r.Sweep()
 	r.Update(url, func(s *sim.Server) {
-		s.Tools = sim.Tools(`{"name":"kept"}`, `{"name":"Fetch_New"}`, `{"name":"fetch_new"}`)
+		s.Tools = sim.Tools(`{"name":"Kept"}`, `{"name":"Fetch_New"}`, `{"name":"fetch_new"}`)
 	})
 	r.Sweep()
 	for text, want := range map[string]int{"fetch_old": 0, "fetch_new": 1, "kept": 1, "fetch": 2, "fetch kept": 1, "kept fetch": 1, "kept fetch_7": 0} {
 		if found, err := r.Store.SearchServers(t.Context(), store.ServerQuery{Text: text}); err != nil || len(found) != want {
 			t.Errorf("%q found %d servers, %v; want %d", text, len(found), err, want)
 		}
+	}
+	server, _ := r.Store.Server(t.Context(), "com.example/a")
+	if names, err := r.Store.ToolsNamed(t.Context(), []int64{server.ID}, "FETCH kept"); err != nil || !slices.Equal(names[server.ID], []string{"Fetch_New", "Kept"}) {
+		t.Errorf("the tools are spelt %q, %v", names[server.ID], err)
 	}
 }
 
@@ -114,6 +124,28 @@ func TestNearMatchesComeBestFirstAndIncludeANewListing(t *testing.T) {
 		r.Sweep()
 		if got, err := r.Store.NearMatches(t.Context(), "acme/weather-station", 2); err != nil || !slices.Equal(got, step.want) {
 			t.Errorf("after %s: got %q, %v; want %q", step.add, got, err, step.want)
+		}
+	}
+}
+
+func TestNearMatchesForgiveSlipsAndTakeNoNamespaceForAHost(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Add("com.example/weather", "https://crm.example.com/mcp", sim.Server{})
+	r.Add("com.stripe/mcp", "https://pay.example.org/mcp", sim.Server{})
+	r.Sweep()
+	for text, want := range map[string][]string{
+		"com.example/waether":       {"com.example/weather"},
+		"com.example/weather@1.0.0": {"com.example/weather"},
+		"wether":                    {"com.example/weather"},
+		"stirpe":                    {"com.stripe/mcp"},
+		"pya.example.org/mcp":       {"pay.example.org"},
+		"https://pay.exmple.org/x":  {"pay.example.org"},
+		"com.example/zzzzzzz":       nil,
+		"@":                         nil,
+	} {
+		if got, err := r.Store.NearMatches(t.Context(), text, 8); err != nil || !slices.Equal(got, want) {
+			t.Errorf("%q: got %q, %v; want %q", text, got, err, want)
 		}
 	}
 }

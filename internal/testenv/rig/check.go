@@ -157,7 +157,7 @@ func (r *Rig) checkToolNames() {
 				return err
 			}
 			name := list.Tools[0].Name
-			served = append(served, strings.ReplaceAll(strings.ToLower(name[:min(len(name), 200)]), "\x00", "\uFFFD"))
+			served = append(served, strings.ReplaceAll(strings.ToLower(strings.ToValidUTF8(name[:min(len(name), 200)], "\uFFFD")), "\x00", "\uFFFD"))
 		}
 		slices.Sort(served)
 		if served = slices.Compact(served); !slices.Equal(indexed, served) {
