@@ -151,6 +151,9 @@ func TestPagesTellAnOperatorWhatHappened(t *testing.T) {
 		site.reads(forecast+"?at=2026-03-03", "up to 3 days")
 		site.reads("/servers/com.example/walled?at=2026-03-02", "was readable")
 		site.page(forecast+"?at=2026-03-02&format=json", `{"tools":[`+forecastBefore)
+		if got := site.get(forecast + "?at=2026-03-01&format=json"); got.status != http.StatusNotFound || !strings.Contains(got.body, `"detail":"The record holds no tool list`) {
+			t.Errorf("a time with no list gave %d: %s", got.status, got.body)
+		}
 		site.reads("/compare/"+forecastServer, "units is now required")
 		site.reads("/compare/"+forecastServer+"?from=now&to=2026-03-02", "parameter optional")
 		site.reads("/compare/"+forecastServer+"?from=2026-03-03&to=2026-03-04", "are the same")

@@ -80,7 +80,7 @@ func badRequest(format string, args ...any) error {
 
 var errorView = newView[*problem]("error")
 
-// fail answers with an error page. Only a problem's own words reach the visitor.
+// fail answers with an error page, or in JSON if that was asked for. Only a problem's own words reach the visitor.
 func (s *site) fail(w http.ResponseWriter, r *http.Request, err error) {
 	p, told := errors.AsType[*problem](err)
 	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
@@ -96,7 +96,9 @@ func (s *site) fail(w http.ResponseWriter, r *http.Request, err error) {
 		s.Log.Error("could not serve a page", "route", r.Pattern, "error", err)
 		p = &problem{Status: http.StatusInternalServerError, Message: "Something went wrong on our side. Please try again in a moment."}
 	}
-	if err := errorView.render(s, w, r, frame{Title: http.StatusText(p.Status), Status: p.Status}, p); err != nil {
+	if r.URL.Query().Get("format") == "json" {
+		writeAPIProblem(w, p.Status, p.Message)
+	} else if err := errorView.render(s, w, r, frame{Title: http.StatusText(p.Status), Status: p.Status}, p); err != nil {
 		http.Error(w, p.Message, p.Status)
 	}
 }

@@ -21,6 +21,7 @@ type auditCommand struct {
 
 func (c *auditCommand) Run(ctx context.Context, con console) error {
 	return c.withStore(ctx, func(db *store.Store) error {
+		warnIfEmpty(ctx, db, con)
 		totals, err := audit.Run(ctx, db, func(f audit.Finding) error {
 			if c.JSON {
 				return jsonLines(con.out).Encode(f)

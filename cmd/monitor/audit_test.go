@@ -2,11 +2,13 @@ package main
 
 import (
 	"net/http"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/sim"
+	"github.com/mcpmonitor/mcp-monitor/internal/testenv"
 	"github.com/mcpmonitor/mcp-monitor/internal/testenv/rig"
 )
 
@@ -66,5 +68,16 @@ func TestAuditNamesEachReadThatItsStoredFileDoesNotBearOut(t *testing.T) {
 	}
 	if tools, card := r.Endpoint("a/tools"), r.Endpoint("a/card"); tools.Tools != nil || tools.Card == nil || card.Tools == nil || card.Card != nil {
 		t.Errorf("more or less went than the audit named: %+v, %+v", tools, card)
+	}
+}
+
+func TestAnEmptyRecordDoesNotPassInSilence(t *testing.T) {
+	t.Parallel()
+	url, dir := testenv.Database(t), t.TempDir()
+	for _, args := range [][]string{{"audit"}, {"export", "changes"}, {"dataset", filepath.Join(dir, "dataset")}} {
+		got := monitor(t, append(args, "--database-url", url, "--data-dir", dir)...)
+		if got.exit != exitFine || !strings.Contains(got.err, "this record is empty") {
+			t.Errorf("%s: %+v", args[0], got)
+		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/localpg"
@@ -49,4 +50,11 @@ func withDatabase(ctx context.Context, url string, use func(*store.Store) error)
 	}
 	defer db.Close()
 	return use(db)
+}
+
+// warnIfEmpty keeps a mistyped folder or URL from passing for a record with nothing to report.
+func warnIfEmpty(ctx context.Context, db *store.Store, con console) {
+	if until, err := db.RecordedUntil(ctx); err == nil && until.IsZero() {
+		fmt.Fprintln(con.err, "monitor: this record is empty; if you expected one, check --data-dir or --database-url")
+	}
 }

@@ -46,6 +46,7 @@ func (c *datasetCommand) Run(ctx context.Context, con console) error {
 		return err
 	}
 	return c.withStore(ctx, func(db *store.Store) (err error) {
+		warnIfEmpty(ctx, db, con)
 		if options.Key, err = signedlog.LoadKey(c.keyPath(c.dataDir())); err != nil {
 			return err
 		}

@@ -62,9 +62,9 @@ func (c *demoCommand) Run(ctx context.Context, con console) (err error) {
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
 		sweeping.Go(func() { world.Crawler.Serve(ctx) })
-		site := c.siteOptions(db, world.Crawler.Settings, dir, log)
 		// Simulated history must never be signed with a real log's key.
-		site.Simulated, site.LogKey = true, filepath.Join(dir, "log.key")
+		site := c.siteOptions(db, world.Crawler.Settings, filepath.Join(dir, "log.key"), log)
+		site.Simulated = true
 		return serveHTTP(ctx, listener, web.New(site), log)
 	})
 	if ctx.Err() != nil {

@@ -59,9 +59,7 @@ func (c *exportCommand) Run(ctx context.Context, con console) error {
 			w = &screenWriter{to: w}
 		}
 		err := c.withStore(ctx, func(db *store.Store) error {
-			if until, err := db.RecordedUntil(ctx); err == nil && until.IsZero() {
-				fmt.Fprintln(con.err, "monitor: this record is empty; if you expected one, check --data-dir or --database-url")
-			}
+			warnIfEmpty(ctx, db, con)
 			return table.Export(ctx, db, selection, export.Output{Format: format, To: w})
 		})
 		if err != nil || zipper == nil {

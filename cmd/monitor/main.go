@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -67,8 +68,13 @@ func run(ctx context.Context, args []string, con console) int {
 	for _, command := range commands {
 		options = append(options, command())
 	}
-	if len(args) == 0 {
+	switch {
+	case len(args) == 0:
 		args = []string{"--help"}
+	case args[0] == "help":
+		args = slices.Concat(args[1:], []string{"--help"})
+	case args[0] == "--version":
+		args = []string{"version"}
 	}
 	var common profileFlags
 	parsed, err := kong.Must(&common, options...).Parse(args)

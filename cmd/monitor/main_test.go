@@ -28,8 +28,9 @@ func TestAnUnknownCommandIsOneLineAndExit2(t *testing.T) {
 }
 
 func TestHelpGoesToStandardOutput(t *testing.T) {
-	got := monitor(t, "--help")
-	if got.exit != exitFine || !strings.Contains(got.out, "Usage: monitor") {
-		t.Errorf("got %+v", got)
+	for line, want := range map[string]string{"--help": "Usage: monitor", "help": "Usage: monitor", "help crawl": "Usage: monitor crawl", "--version": version()} {
+		if got := monitor(t, strings.Fields(line)...); got.exit != exitFine || !strings.Contains(got.out, want) {
+			t.Errorf("%s: got %+v", line, got)
+		}
 	}
 }

@@ -8,7 +8,7 @@ import (
 )
 
 func init() {
-	register[migrateCommand]("Run", "migrate", "Bring the database to this release's schema, as every other command does when it starts.")
+	register[migrateCommand]("Run", "migrate", "Bring the database to this release's schema, as every command that opens it does.")
 }
 
 type migrateCommand struct {

@@ -15,8 +15,9 @@ func init() {
 }
 
 type serveCommand struct {
-	Role string `enum:"all,web,worker" default:"all" help:"What this process does: all, web (only the site) or worker (only sweeps)."`
+	Role string `enum:"all,web,worker" default:"all" help:"What this process does: all, web (only the site) or worker (only sweeps, with /healthz and /metrics if --listen is given)."`
 	siteFlags
+	keyFlags
 	sweepFlags
 	webhookFlags
 	databaseFlags
@@ -67,7 +68,7 @@ func (c *serveCommand) Run(ctx context.Context, con console) error {
 			<-ctx.Done()
 			return nil
 		}
-		site := c.siteOptions(db, options.Settings, c.dataDir(), log)
+		site := c.siteOptions(db, options.Settings, c.keyPath(c.dataDir()), log)
 		if c.Role == "worker" {
 			return serveHTTP(ctx, listener, web.Probes(site), log)
 		}

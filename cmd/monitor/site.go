@@ -18,10 +18,9 @@ const defaultListen = "127.0.0.1:8080"
 
 // siteFlags are the flags of the commands that serve the site.
 type siteFlags struct {
-	Listen     string `placeholder:"HOST:PORT" help:"Where to serve the site (default: 127.0.0.1:8080). A worker serves /healthz and /metrics there, if it is given."`
+	Listen     string `placeholder:"HOST:PORT" help:"Where to serve the site (default: 127.0.0.1:8080)."`
 	RateLimit  int    `default:"600" help:"API requests a minute for each client; 0 is no limit."`
 	TrustProxy bool   `help:"Take a client's address from the last X-Forwarded-For entry, when behind a reverse proxy."`
-	keyFlags
 }
 
 // keyFlags say where the key is that signs the log's checkpoints.
@@ -52,10 +51,10 @@ func (f *siteFlags) listen(byDefault bool) (net.Listener, error) {
 	return listener, nil
 }
 
-func (f *siteFlags) siteOptions(db *store.Store, settings store.Settings, dataDir string, log *slog.Logger) web.Options {
+func (f *siteFlags) siteOptions(db *store.Store, settings store.Settings, logKey string, log *slog.Logger) web.Options {
 	return web.Options{
 		Store: db, Settings: settings, Version: version(), Log: log,
-		LogKey: f.keyPath(dataDir), RateLimit: f.RateLimit, TrustProxy: f.TrustProxy,
+		LogKey: logKey, RateLimit: f.RateLimit, TrustProxy: f.TrustProxy,
 	}
 }
 

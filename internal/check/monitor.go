@@ -64,7 +64,9 @@ func (m Monitor) read(ctx context.Context, client *http.Client, s Server) (Readi
 	}
 	e := found.Items[0] // listed ones come first, the most recently read of them first
 	switch {
-	case e.Status != store.StatusOK || e.LastReadAt == nil:
+	case e.Status == store.StatusOK && e.LastReadAt == nil:
+		return Reading{problem: "retracted: The monitor has withdrawn what it last read."}, nil
+	case e.Status != store.StatusOK:
 		return Reading{problem: fmt.Sprintf("%s, says the monitor: %s", plain.Clip(string(e.Status), 40), plain.Clip(e.Detail, 600))}, nil
 	case time.Since(*e.LastReadAt) > m.MaxAge:
 		return Reading{problem: fmt.Sprintf("stale: The monitor last read it at %s, which is longer ago than --max-age %v.",

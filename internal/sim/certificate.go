@@ -9,6 +9,7 @@ import (
 	"crypto/x509/pkix"
 	"encoding/pem"
 	"net"
+	"slices"
 	"sync"
 	"time"
 )
@@ -56,7 +57,7 @@ func newAuthority() (*authority, error) {
 	return &authority{key: key, root: root}, err
 }
 
-func (a *authority) mint(l leaf) (*tls.Certificate, error) {
+func (a *authority) mint(l leaf, now time.Time) (*tls.Certificate, error) {
 	known, _ := a.minted.Load(l)
 	if certificate, ok := known.(*tls.Certificate); ok {
 		return certificate, nil
@@ -77,7 +78,8 @@ func (a *authority) mint(l leaf) (*tls.Certificate, error) {
 		template.DNSNames = []string{l.host}
 	}
 	if l.kind == ExpiredCertificate {
-		template.NotAfter = time.Now().AddDate(0, -2, 0)
+		// Past by the world's clock, and by the one that clients check it with.
+		template.NotAfter = slices.MinFunc([]time.Time{now, time.Now()}, time.Time.Compare).Add(-time.Minute)
 	}
 	der, err := x509.CreateCertificate(rand.Reader, template, a.root, &a.key.PublicKey, a.key)
 	if err != nil {
@@ -100,7 +102,7 @@ func (w *World) certificateFor(target, serverName string) (*tls.Certificate, err
 	w.mu.RLock()
 	kind := w.origins["https://"+net.JoinHostPort(host, port)].Certificate
 	w.mu.RUnlock()
-	return w.authority.mint(leaf{host, kind})
+	return w.authority.mint(leaf{host, kind}, w.Now())
 }
 
 // RootCAs returns a pool that trusts the world's hosts and no others.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/plain"
 	"github.com/mcpmonitor/mcp-monitor/robots"
 )
 
@@ -32,7 +33,7 @@ func (f Figures) Table() []Finding {
 	hosts, endpoints := sum(f.Hosts), sum(f.Endpoints)
 	behindRules := f.Endpoints[HasRules]
 	table := []Finding{
-		{"Endpoints", sprintf("%s on %s hosts", endpoints, hosts)},
+		{"Endpoints", plain.Number(endpoints) + " on " + plain.Count(hosts, "host")},
 		{"Hosts' robots.txt", sprintf("with rules %s, without rules %s, none %s, unreachable %s",
 			f.Hosts[HasRules], f.Hosts[NoRules], f.Hosts[NoFile], f.Hosts[Unreachable])},
 		{"Endpoints behind a file with rules", share(behindRules, endpoints)},
