@@ -25,7 +25,7 @@ func (HostJob) Kind() string { return "host" }
 // River's priorities for a HostJob. The largest hosts set a sweep's length, so they start first.
 const (
 	priorityFirst = 1 // large, deferred last time, or asked for
-	priorityEarly = 2 // more than one endpoint, or down last time and so likely to use its whole time-out
+	priorityEarly = 2 // more than one endpoint
 	priorityRest  = 3
 
 	largeHost = 20
@@ -57,16 +57,43 @@ func (s *Store) QueueRequested(ctx context.Context) error {
 	return s.queueHosts(ctx, `e.requested_at IS NOT NULL`)
 }
 
-func (s *Store) queueHosts(ctx context.Context, condition string, args ...any) error {
-	type host struct {
-		ID        int64
-		Endpoints int
-		Urgent    bool
-		Down      bool
+type dueHost struct {
+	ID        int64
+	Endpoints int
+	Urgent    bool
+	Down      bool // last time
+}
+
+// spreadDownHosts moves the small hosts that were down towards the front, as
+// each may use its whole time-out. It spaces them out, because hundreds in a
+// row would hold every worker for that long.
+func spreadDownHosts(hosts []dueHost) []dueHost {
+	const longestStride = 8
+	var down, up []dueHost
+	for _, h := range hosts {
+		if h.Down && h.Endpoints == 1 {
+			down = append(down, h)
+		} else {
+			up = append(up, h)
+		}
 	}
-	hosts, err := collect(ctx, s.pool, pgx.RowToStructByPos[host], `
+	spread := hosts[:0]
+	first := slices.IndexFunc(up, func(h dueHost) bool { return h.Endpoints == 1 })
+	if first < 0 {
+		first = len(up)
+	}
+	spread, up = append(spread, up[:first]...), up[first:]
+	stride := min(longestStride, len(up)/max(1, 2*len(down)))
+	for _, h := range down {
+		spread, up = append(append(spread, h), up[:stride]...), up[stride:]
+	}
+	return append(spread, up...)
+}
+
+func (s *Store) queueHosts(ctx context.Context, condition string, args ...any) error {
+	hosts, err := collect(ctx, s.pool, pgx.RowToStructByPos[dueHost], `
 		SELECT host_id, count(*), bool_or(deferred OR requested_at IS NOT NULL), bool_or(status IN `+notReached+`)
-		FROM endpoints e WHERE `+condition+` GROUP BY 1 ORDER BY 2 DESC, 3 DESC, 4 DESC, 1`, args...)
+		FROM endpoints e WHERE `+condition+` GROUP BY 1 ORDER BY 2 DESC, 3 DESC, 1`, args...)
 	if err != nil || len(hosts) == 0 {
 		return err
 	}
@@ -75,18 +102,18 @@ func (s *Store) queueHosts(ctx context.Context, condition string, args ...any) e
 	if err != nil {
 		return err
 	}
-	hosts = slices.DeleteFunc(hosts, func(h host) bool {
+	hosts = slices.DeleteFunc(hosts, func(h dueHost) bool {
 		_, found := slices.BinarySearch(busy, h.ID)
 		return found
 	})
 	queued := 0
-	for chunk := range slices.Chunk(hosts, manyRows) {
+	for chunk := range slices.Chunk(spreadDownHosts(hosts), manyRows) {
 		jobs := make([]river.InsertManyParams, len(chunk))
 		for i, h := range chunk {
 			priority := priorityRest
 			if h.Urgent || h.Endpoints >= largeHost {
 				priority = priorityFirst
-			} else if h.Endpoints > 1 || h.Down {
+			} else if h.Endpoints > 1 {
 				priority = priorityEarly
 			}
 			jobs[i] = river.InsertManyParams{Args: HostJob{Host: h.ID}, InsertOpts: hostJobOptions(priority)}

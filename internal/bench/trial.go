@@ -75,7 +75,7 @@ func (t *trial) run(ctx context.Context) (err error) {
 		}
 	}
 	if t.wants("floor") {
-		// In the monitor's order: the largest hosts, and those that were down, first.
+		// The largest hosts, and those that are down, first.
 		hosts := slices.Clone(t.hosts)
 		down := map[bool]int{true: 1}
 		slices.SortStableFunc(hosts, func(a, b host) int {
