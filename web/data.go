@@ -30,6 +30,13 @@ type dataSection struct {
 	*site
 	plots  figureCache[dataPlots]
 	survey figureCache[survey.Figures]
+	last   lastPage[dataKey]
+}
+
+type dataKey struct {
+	plots   *counted[dataPlots]
+	survey  *counted[survey.Figures]
+	baseURL string
 }
 
 type dataPage struct {
@@ -61,7 +68,9 @@ func (d *dataSection) page(w http.ResponseWriter, r *http.Request) error {
 	if page.Survey, err = d.survey.get(r.Context(), mark, d.Now()); err != nil {
 		return err
 	}
-	return dataView.render(d.site, w, r, frame{Title: "Data"}, page)
+	return d.last.serve(w, dataKey{page.Plots, page.Survey, page.BaseURL}, func() ([]byte, error) {
+		return dataView.draw(d.site, r, frame{Title: "Data"}, page)
+	})
 }
 
 func (d *dataSection) file(w http.ResponseWriter, r *http.Request) error {

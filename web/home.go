@@ -11,13 +11,24 @@ import (
 )
 
 func init() {
-	mounts = append(mounts, func(s *site) { s.handle("GET /{$}", (&homeHandler{site: s}).serve) })
+	mounts = append(mounts, func(s *site) {
+		h := &homeHandler{site: s}
+		h.rivers.ofLog = true
+		s.handle("GET /{$}", h.serve)
+	})
 }
 
 type homeHandler struct {
 	*site
 	overviews pageCache[time.Time, *homeOverview] // by today's date
 	rivers    pageCache[riverQuery, *changeRiver]
+	last      lastPage[homeKey]
+}
+
+type homeKey struct {
+	overview *homeOverview
+	river    *changeRiver
+	query    string
 }
 
 type homePage struct {
@@ -72,7 +83,9 @@ func (h *homeHandler) serve(w http.ResponseWriter, r *http.Request) error {
 	if page.River.older > 0 {
 		page.Older = q.link("before", strconv.FormatInt(page.River.older, 10))
 	}
-	return homeView.render(h.site, w, r, frame{Title: "Changes", Feed: page.Feed}, page)
+	return h.last.serve(w, homeKey{page.homeOverview, page.River, r.URL.RawQuery}, func() ([]byte, error) {
+		return homeView.draw(h.site, r, frame{Title: "Changes", Feed: page.Feed}, page)
+	})
 }
 
 func (h *homeHandler) overview(ctx context.Context, today time.Time) (*homeOverview, error) {

@@ -17,6 +17,9 @@ const pageCacheAge = 5 * time.Second
 // pageCache keeps values that cost too much to compute for each reader. While a
 // sweep makes a new revision every moment, readers who wait share one computation.
 type pageCache[K comparable, V any] struct {
+	// ofLog is set if the values depend on the log alone, and so do not age.
+	ofLog bool
+
 	mu      sync.Mutex
 	entries *simplelru.LRU[K, *cachedValue[V]]
 }
@@ -39,7 +42,8 @@ func (c *pageCache[K, V]) get(ctx context.Context, key K, revision store.Revisio
 	case <-ctx.Done():
 		return value, ctx.Err()
 	}
-	if entry.began.After(asked) || (entry.revision == revision && time.Since(entry.began) < pageCacheAge) {
+	fresh := !entry.began.IsZero() && (c.ofLog || time.Since(entry.began) < pageCacheAge)
+	if entry.began.After(asked) || (entry.revision == revision && fresh) {
 		return entry.value, nil
 	}
 	began := time.Now()

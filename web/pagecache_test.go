@@ -36,6 +36,9 @@ func TestACachedValueIsSharedButNeverOlderThanItsReadersRevision(t *testing.T) {
 		expect("a new revision", get(2), 2)
 		time.Sleep(pageCacheAge)
 		expect("an old value", get(2), 3)
+		time.Sleep(pageCacheAge)
+		cache.ofLog = true
+		expect("an old value that only the log could change", get(2), 3)
 		failure = errors.New("no database")
 		get(3)
 		failure = nil

@@ -2,6 +2,7 @@ package web
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"embed"
 	"errors"
@@ -51,17 +52,24 @@ type layout[T any] struct {
 
 // render writes a whole page, or nothing if it fails.
 func (v view[T]) render(s *site, w http.ResponseWriter, r *http.Request, f frame, page T) error {
+	body, err := v.draw(s, r, f, page)
+	if err == nil {
+		writePage(w, cmp.Or(f.Status, http.StatusOK), body)
+	}
+	return err
+}
+
+func (v view[T]) draw(s *site, r *http.Request, f frame, page T) ([]byte, error) {
 	section, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
 	var body bytes.Buffer
-	if err := v.parsed().Execute(&body, layout[T]{frame: f, Section: section, Simulated: s.Simulated, Version: s.Version, Page: page}); err != nil {
-		return err
-	}
+	err := v.parsed().Execute(&body, layout[T]{frame: f, Section: section, Simulated: s.Simulated, Version: s.Version, Page: page})
+	return body.Bytes(), err
+}
+
+func writePage(w http.ResponseWriter, status int, body []byte) {
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	if f.Status != 0 {
-		w.WriteHeader(f.Status)
-	}
-	_, _ = body.WriteTo(w) // a reader who left is no fault of ours
-	return nil
+	w.WriteHeader(status)
+	_, _ = w.Write(body) // a reader who left is no fault of ours
 }
 
 // problem is an error that is the visitor's to know of.

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -111,10 +112,14 @@ func (t *trial) run(ctx context.Context) (err error) {
 	return nil
 }
 
-// firstSweep fills the database. One that was kept is only told the registry's new port.
+// firstSweep fills the database. One that was kept is told the registry's new
+// port, and the world is spared the work that a first sweep would have made it do.
 func (t *trial) firstSweep(ctx context.Context) error {
 	filled := filepath.Join(t.dir, "filled")
 	if _, err := os.Stat(filled); err == nil {
+		each(t.hosts, runtime.NumCPU(), func(h host) {
+			_ = t.world.MintCertificate(strings.TrimPrefix(h.Origin, "https://")) // or the sweep will fail on it
+		})
 		return t.sql(ctx, func(conn *pgx.Conn) error {
 			_, err := conn.Exec(ctx, `UPDATE sources SET location = $1`, t.world.Registry.URL)
 			return err

@@ -105,6 +105,12 @@ func (w *World) certificateFor(target, serverName string) (*tls.Certificate, err
 	return w.authority.mint(leaf{host, kind}, w.Now())
 }
 
+// MintCertificate makes a host's certificate now, and not when it is first dialled.
+func (w *World) MintCertificate(host string) error {
+	_, err := w.certificateFor(net.JoinHostPort(host, "443"), "")
+	return err
+}
+
 // RootCAs returns a pool that trusts the world's hosts and no others.
 func (w *World) RootCAs() *x509.CertPool {
 	pool := x509.NewCertPool()
