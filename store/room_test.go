@@ -15,10 +15,10 @@ import (
 func TestAProbeIsSlowOnlyBesideTheQuickestOne(t *testing.T) {
 	var p probe
 	for i, step := range []struct {
-		milliseconds time.Duration
+		milliseconds int
 		want         bool
 	}{{40, false}, {42, false}, {50, true}, {20, false}, {40, true}, {22, false}} {
-		if got := p.crowded(step.milliseconds * time.Millisecond); got != step.want {
+		if got := p.crowded(time.Duration(step.milliseconds) * time.Millisecond); got != step.want {
 			t.Errorf("probe %d: got %v", i+1, got)
 		}
 	}
