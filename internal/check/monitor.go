@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -99,7 +100,7 @@ func (m Monitor) get(ctx context.Context, client *http.Client, path string, quer
 		case status != http.StatusTooManyRequests:
 			return fmt.Errorf("the monitor answered %d %s for /api/v1%s", status, http.StatusText(status), path)
 		}
-		pause := max(asked, time.Second)
+		pause := max(cmp.Or(asked, 2*time.Second), time.Second)
 		if waited += pause; waited > longestPause {
 			return fmt.Errorf("%w: its rate limit asks for a wait of more than %v", errMonitorDown, longestPause)
 		}

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -191,7 +192,7 @@ func (m *Monitor) get(ctx context.Context, path string, limit int64) (body []byt
 	switch resp.StatusCode {
 	case http.StatusOK:
 	case http.StatusTooManyRequests:
-		return nil, max(delay.Asked(resp.Header, time.Now()), time.Second), nil
+		return nil, max(cmp.Or(delay.Asked(resp.Header, time.Now()), 5*time.Second), time.Second), nil
 	case http.StatusNotFound:
 		return nil, 0, errors.New("it answered 404; give the address of a monitor's front page")
 	default:
