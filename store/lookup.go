@@ -100,6 +100,11 @@ func looseURL(column string) string {
 		ELSE ` + column + ` END), '/')`
 }
 
+// looseHost is the SQL for a URL's host, without its port, even if the URL cannot be dialled.
+func looseHost(column string) string {
+	return `split_part(split_part(` + looseURL(column) + `, '/', 1), ':', 1)`
+}
+
 // onHost is the condition on endpoints e of host $1, and on those that cannot be dialled.
 const onHost = `e.host_id = ANY(ARRAY(SELECT id FROM hosts WHERE name IN ($1, '')))`
 
@@ -141,7 +146,7 @@ func (s *Store) LookUp(ctx context.Context, text string, offset, limit int) (Loo
 			&& ARRAY(SELECT lower(form COLLATE "C") FROM unnest($2::text[]) form)`, []any{p.host, p.spellings()}},
 		{Lookup{By: LookupByHost, Subject: p.host, UnlistedPath: strings.Trim(p.rest, "/") != ""},
 			onHost + ` AND $1 <> '' AND (e.host_id = (SELECT id FROM hosts WHERE name = $1)
-				OR split_part(split_part(` + looseURL("e.target") + `, '/', 1), ':', 1) = $1)`, []any{p.host}},
+				OR ` + looseHost("e.target") + ` = $1)`, []any{p.host}},
 	}
 	if !pastedScheme.MatchString(p.text) && p.port == "" && strings.Trim(p.rest, "/") == "" {
 		attempts[1], attempts[2] = attempts[2], attempts[1] // a bare host means all of it, not the endpoint at its root

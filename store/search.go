@@ -72,7 +72,7 @@ func searchWords(text string) (words []word) {
 }
 
 // undialledHost is the host in the URL of an endpoint e that has none of its own, such as a template.
-var undialledHost = `split_part(split_part(` + looseURL("e.url") + `, '/', 1), ':', 1)`
+var undialledHost = looseHost("e.url")
 
 func (w word) found(b *bindings) string {
 	pattern, host := b.bind(w.pattern), b.bind(w.host)

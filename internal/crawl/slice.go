@@ -111,18 +111,18 @@ func (s *slice) startNext(ctx context.Context) {
 	}
 	next := s.queue[0]
 	endpoint := s.describe(next)
-	delay := min(s.visitor.CrawlDelay(ctx, endpoint), maxCrawlDelay)
+	spacing := min(s.visitor.CrawlDelay(ctx, endpoint), maxCrawlDelay)
 	s.queue = s.queue[1:]
-	if delay > 0 {
+	if spacing > 0 {
 		s.drain(ctx)
 	}
 	reads := s.visitor.Reads()
 	s.inFlight++
 	s.reading++
 	go func() { s.results <- result{target: next, err: s.visit(ctx, next, endpoint)} }()
-	if delay > 0 {
+	if spacing > 0 {
 		if s.drain(ctx); s.visitor.Reads() > reads {
-			s.host.NextVisitAt = c.now().Add(delay)
+			s.host.NextVisitAt = c.now().Add(spacing)
 			s.fail(c.store.SpaceVisits(ctx, s.host.ID, s.host.NextVisitAt))
 		}
 	}
