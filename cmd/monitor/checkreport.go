@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"regexp"
@@ -39,8 +38,7 @@ var hashCommand = regexp.MustCompile(`##(\w*\[)`)
 func (r checkReport) print(w io.Writer, asJSON bool) error {
 	var out bytes.Buffer
 	if asJSON {
-		enc := json.NewEncoder(&out)
-		enc.SetEscapeHTML(false)
+		enc := jsonLines(&out)
 		if err := enc.Encode(r); err != nil {
 			return err
 		}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -90,9 +89,7 @@ func (c *crawlCommand) print(con console, sweep store.Sweep) error {
 		fmt.Fprintln(con.err, "monitor: nearly every host was unreachable, which looks like an outage of our own network, so no status changes were recorded")
 	}
 	if c.JSON {
-		enc := json.NewEncoder(con.out)
-		enc.SetEscapeHTML(false)
-		return enc.Encode(sweep)
+		return jsonLines(con.out).Encode(sweep)
 	}
 	if len(sweep.Statuses) > 0 || sweep.Deferred > 0 || incomplete(sweep) == nil {
 		printSweep(con.out, sweep)

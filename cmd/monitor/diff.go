@@ -38,8 +38,7 @@ func (c *diffCommand) Run(_ context.Context, con console) error {
 	diff := toolset.Compare(before, after)
 	var out bytes.Buffer
 	if c.JSON {
-		encoder := json.NewEncoder(&out)
-		encoder.SetEscapeHTML(false)
+		encoder := jsonLines(&out)
 		if err := encoder.Encode(diff); err != nil {
 			return fmt.Errorf("write the changes as JSON: %w", err)
 		}
