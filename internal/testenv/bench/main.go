@@ -1,7 +1,7 @@
 // Bench measures sweeps of a simulated registry, beside a plain loop and a bare
 // client. docs/performance.md has the method. Run it from the module's folder:
 //
-//	go run ./internal/bench
+//	go run ./internal/testenv/bench
 package main
 
 import (
