@@ -37,10 +37,11 @@ type DayCount struct {
 	Changes  int
 }
 
+const selectDayCounts = `SELECT day, kind, severity, changes FROM change_days WHERE day BETWEEN $1 AND $2 ORDER BY 1, 2, 3`
+
 // CountByDay returns the counts of the days from first to last, in order.
 func (s *Store) CountByDay(ctx context.Context, first, last time.Time) ([]DayCount, error) {
-	return collect(ctx, s.pool, pgx.RowToStructByPos[DayCount], `
-		SELECT day, kind, severity, changes FROM change_days WHERE day BETWEEN $1 AND $2 ORDER BY 1, 2, 3`, first.UTC(), last.UTC())
+	return collect(ctx, s.pool, pgx.RowToStructByPos[DayCount], selectDayCounts, first.UTC(), last.UTC())
 }
 
 // SeqBefore returns the last change made before a time; 0 if there is none.

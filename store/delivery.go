@@ -39,7 +39,7 @@ func queueDeliveries(statements *pgx.Batch, first, last int64, woken *[]int64) {
 			INSERT INTO deliveries (webhook_id, seq)
 			SELECT w.id, c.seq FROM webhooks w, changes c
 			WHERE c.seq BETWEEN $1 AND $2 AND c.repeats IS NULL AND NOT c.imported
-				AND (c.severity = ANY(w.severities) OR c.flags <> '{}') AND lower(c.server COLLATE "C") LIKE ANY(w.servers)
+				AND `+orFlagged(`c.severity = ANY(w.severities)`)+` AND lower(c.server COLLATE "C") LIKE ANY(w.servers)
 			RETURNING webhook_id)
 		UPDATE webhooks SET retry_at = NULL WHERE id IN (SELECT webhook_id FROM queued) RETURNING id`, first, last).
 		Query(func(rows pgx.Rows) (err error) {

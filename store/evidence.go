@@ -76,7 +76,7 @@ type Evidence struct {
 // Evidence returns what is known of an endpoint at one instant, with at most
 // history past rulings; or ErrNotFound.
 func (s *Store) Evidence(ctx context.Context, endpoint int64, history int) (e Evidence, err error) {
-	err = pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) (err error) {
+	err = s.inReadTx(ctx, func(tx pgx.Tx) (err error) {
 		if e.Endpoint, err = one(ctx, tx, scanEndpoint, selectEndpoints+`WHERE e.id = $1`, endpoint); err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/mcpmonitor/mcp-monitor/toolset"
@@ -38,19 +39,22 @@ func (s *Store) FindHeadlines(ctx context.Context, q ChangeQuery) ([]Change, err
 
 var headlineColumns = strings.Replace(changeColumns, "c.details", "NULL::bytea", 1)
 
+// severitiesFrom returns the severities that are at least lowest, highest first.
+func severitiesFrom(lowest toolset.Severity) []string {
+	return texts(slices.DeleteFunc(toolset.Severities(), func(s toolset.Severity) bool { return !s.AtLeast(lowest) }))
+}
+
+// orFlagged widens a condition on the severity of changes c, as a flagged change
+// passes any filter. It is record.Passes in SQL.
+func orFlagged(condition string) string { return `(` + condition + ` OR c.flags <> '{}')` }
+
 // passing returns the condition on changes c of a severity filter, spelt as
 // the partial indexes spell it.
 func passing(lowest toolset.Severity) string {
 	if toolset.Noise.AtLeast(lowest) {
 		return `true`
 	}
-	var names []string
-	for _, severity := range toolset.Severities() {
-		if severity.AtLeast(lowest) {
-			names = append(names, `'`+string(severity)+`'`)
-		}
-	}
-	return `(c.severity IN (` + strings.Join(names, ", ") + `) OR c.flags <> '{}')`
+	return orFlagged(`c.severity IN ('` + strings.Join(severitiesFrom(lowest), `', '`) + `')`)
 }
 
 func (q ChangeQuery) statement(columns string) (sql string, args []any) {

@@ -142,7 +142,7 @@ func (s *Store) announce(ctx context.Context, w Worker) (context.Context, *prese
 	if err != nil {
 		return nil, nil, err
 	}
-	id, err := enrol(ctx, conn, w.Now, w.Paused)
+	id, err := lockAndListen(ctx, conn, w.Now, w.Paused)
 	if err != nil {
 		closeConn(conn)
 		return nil, nil, err
@@ -158,7 +158,7 @@ func (s *Store) announce(ctx context.Context, w Worker) (context.Context, *prese
 	return held, &presence{Lock: lock, clientID: fmt.Sprint(clientPrefix, id)}, nil
 }
 
-func enrol(ctx context.Context, conn *pgx.Conn, now time.Time, paused func(string, time.Time)) (id int32, err error) {
+func lockAndListen(ctx context.Context, conn *pgx.Conn, now time.Time, paused func(string, time.Time)) (id int32, err error) {
 	for got := false; !got; {
 		id = rand.Int32N(math.MaxInt32)
 		if err := conn.QueryRow(ctx, `SELECT pg_try_advisory_lock($1, $2)`, lockPresence, id).Scan(&got); err != nil {

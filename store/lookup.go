@@ -105,8 +105,10 @@ func looseHost(column string) string {
 	return `split_part(split_part(` + looseURL(column) + `, '/', 1), ':', 1)`
 }
 
-// onHost is the condition on endpoints e of host $1, and on those that cannot be dialled.
-const onHost = `e.host_id = ANY(ARRAY(SELECT id FROM hosts WHERE name IN ($1, '')))`
+// onHost is the condition on endpoints e of a host, and on those that cannot be dialled.
+func onHost(name string) string {
+	return `e.host_id = ANY(ARRAY(SELECT id FROM hosts WHERE name IN (` + name + `, '')))`
+}
 
 // LookUp finds the endpoints that a name, host or URL refers to, as people paste
 // it: in any case, with or without a scheme or a final slash. An exact spelling
@@ -141,11 +143,11 @@ func (s *Store) LookUp(ctx context.Context, text string, offset, limit int) (Loo
 		args      []any
 	}
 	attempts := []attempt{
-		{byURL, onHost + ` AND $2 IN (e.url, e.target)`, []any{p.host, p.text}},
-		{byURL, onHost + ` AND ARRAY[` + looseURL("e.url") + `, ` + looseURL("e.target") + `]
+		{byURL, onHost("$1") + ` AND $2 IN (e.url, e.target)`, []any{p.host, p.text}},
+		{byURL, onHost("$1") + ` AND ARRAY[` + looseURL("e.url") + `, ` + looseURL("e.target") + `]
 			&& ARRAY(SELECT lower(form COLLATE "C") FROM unnest($2::text[]) form)`, []any{p.host, p.spellings()}},
 		{Lookup{By: LookupByHost, Subject: p.host, UnlistedPath: strings.Trim(p.rest, "/") != ""},
-			onHost + ` AND $1 <> '' AND (e.host_id = (SELECT id FROM hosts WHERE name = $1)
+			onHost("$1") + ` AND $1 <> '' AND (e.host_id = (SELECT id FROM hosts WHERE name = $1)
 				OR ` + looseHost("e.target") + ` = $1)`, []any{p.host}},
 	}
 	if !pastedScheme.MatchString(p.text) && p.port == "" && strings.Trim(p.rest, "/") == "" {

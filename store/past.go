@@ -40,6 +40,13 @@ type KeptCard struct {
 // EndOfTime is later than anything in the record, whatever the clocks that wrote it.
 var EndOfTime = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
 
+func orEndOfTime(t time.Time) time.Time {
+	if t.IsZero() {
+		return EndOfTime
+	}
+	return t
+}
+
 const runColumns = `status, detail, protocol, from_at, until_at, retracted`
 
 // listedAt is the condition that endpoint $1 stood in its server's entry at $2.
@@ -47,7 +54,7 @@ const listedAt = `EXISTS (SELECT FROM listings WHERE endpoint_id = $1 AND from_a
 
 // EndpointMoment returns an endpoint's state at a time, from one view of the record.
 func (s *Store) EndpointMoment(ctx context.Context, endpoint int64, at time.Time) (m Moment, err error) {
-	err = pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) error {
+	err = s.inReadTx(ctx, func(tx pgx.Tx) error {
 		var (
 			list  *int64
 			batch pgx.Batch

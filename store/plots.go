@@ -5,8 +5,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-
-	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
 
 // RecordMark is a cheap sign of how far the record has come. Figures counted
@@ -27,17 +25,12 @@ func (s *Store) RecordMark(ctx context.Context) (RecordMark, error) {
 		FROM log_head LEFT JOIN (SELECT * FROM sweeps ORDER BY id DESC LIMIT 1) w ON true`)
 }
 
-// DailyChanges is how many changes of one kind and severity a UTC day holds.
-type DailyChanges struct {
-	Day      time.Time
-	Kind     Kind
-	Severity toolset.Severity
-	Changes  int
-}
+// DailyChanges is a DayCount.
+type DailyChanges DayCount
 
 // ChangesByDay returns the whole log's counts, oldest first.
 func (s *Store) ChangesByDay(ctx context.Context) ([]DailyChanges, error) {
-	return collect(ctx, s.pool, pgx.RowToStructByPos[DailyChanges], `SELECT day, kind, severity, changes FROM change_days ORDER BY day`)
+	return collect(ctx, s.pool, pgx.RowToStructByPos[DailyChanges], selectDayCounts, time.Time{}, EndOfTime)
 }
 
 // RefusingRule is a robots.txt rule, and how many endpoints and hosts it keeps us from.

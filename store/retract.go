@@ -43,7 +43,7 @@ type Retraction struct {
 	DeletedDefinitions, KeptDefinitions, KeptCards int
 }
 
-var errOnlyLooking = errors.New("a preview is rolled back")
+var errPreview = errors.New("a preview is rolled back")
 
 // Retract withdraws content in one transaction, and keeps the reason and the
 // time. Unless commit is set it changes nothing, and reports what it would do.
@@ -60,7 +60,7 @@ func (s *Store) Retract(ctx context.Context, withdrawals []Withdrawal, reason st
 		if _, err := tx.Exec(ctx, `LOCK TABLE endpoints, lists, definitions, blobs IN EXCLUSIVE MODE`); err != nil {
 			return err
 		}
-		r := retracting{tx: tx, reason: storable(reason), now: instant(now)}
+		r := retractionTx{tx: tx, reason: storable(reason), now: instant(now)}
 		for _, w := range withdrawals {
 			if err := r.withdraw(ctx, w); err != nil {
 				return err
@@ -70,18 +70,18 @@ func (s *Store) Retract(ctx context.Context, withdrawals []Withdrawal, reason st
 			return err
 		}
 		if result = r.Retraction; !commit {
-			return errOnlyLooking
+			return errPreview
 		}
 		return nil
 	})
-	if err != nil && !errors.Is(err, errOnlyLooking) {
+	if err != nil && !errors.Is(err, errPreview) {
 		return Retraction{}, fmt.Errorf("retract: %w", err)
 	}
 	return result, nil
 }
 
-// retracting is the transaction of one retraction.
-type retracting struct {
+// retractionTx is the transaction of one retraction.
+type retractionTx struct {
 	Retraction
 	tx     pgx.Tx
 	reason string
@@ -91,19 +91,16 @@ type retracting struct {
 	cardBodies [][]byte
 }
 
-// withdrawing is one Withdrawal on its way.
-type withdrawing struct {
-	*retracting
+// pendingWithdrawal is one Withdrawal on its way.
+type pendingWithdrawal struct {
+	*retractionTx
 	state        state
 	since, until time.Time
 	gone         Withdrawn
 }
 
-func (r *retracting) withdraw(ctx context.Context, asked Withdrawal) (err error) {
-	w := withdrawing{retracting: r, since: asked.Since, until: asked.Until}
-	if w.until.IsZero() {
-		w.until = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
-	}
+func (r *retractionTx) withdraw(ctx context.Context, asked Withdrawal) (err error) {
+	w := pendingWithdrawal{retractionTx: r, since: asked.Since, until: orEndOfTime(asked.Until)}
 	if w.state, err = one(ctx, r.tx, scanState, selectStates+`WHERE e.id = $1`, asked.Endpoint); err != nil {
 		return err
 	}
@@ -152,7 +149,7 @@ func (w *Withdrawn) span(from, until time.Time) {
 
 // tombstone retracts the server's changes c that meet a condition. In it $1 is
 // the endpoint, $2 and $3 are the range, and args begin at $5.
-func (w *withdrawing) tombstone(ctx context.Context, condition string, args ...any) error {
+func (w *pendingWithdrawal) tombstone(ctx context.Context, condition string, args ...any) error {
 	// Postgres needs a type for each parameter, and not every condition uses them all.
 	seqs, err := collect(ctx, w.tx, pgx.RowTo[int64], `
 		UPDATE changes c SET retracted = true, summary = 'retracted', details = '[]', identity = NULL, before_list = NULL, after_list = NULL
@@ -170,15 +167,15 @@ type withdrawnRun struct {
 	From, Until time.Time
 }
 
-// answered is the statuses whose detail may quote what the server said.
-const answered = `('ok', 'auth-required', 'payment-required', 'rate-limited', 'blocked', 'http-error', 'protocol-error', 'too-large')`
+// quotingStatuses is the statuses whose detail may quote what the server said.
+const quotingStatuses = `('ok', 'auth-required', 'payment-required', 'rate-limited', 'blocked', 'http-error', 'protocol-error', 'too-large')`
 
-func (w *withdrawing) reads(ctx context.Context) error {
+func (w *pendingWithdrawal) reads(ctx context.Context) error {
 	e := &w.state
 	runs, err := collect(ctx, w.tx, pgx.RowToStructByPos[withdrawnRun], `
 		WITH seen AS (
 			SELECT id, list_id FROM observations
-			WHERE endpoint_id = $1 AND NOT retracted AND status IN `+answered+` AND from_at <= $3 AND until_at >= $2)
+			WHERE endpoint_id = $1 AND NOT retracted AND status IN `+quotingStatuses+` AND from_at <= $3 AND until_at >= $2)
 		UPDATE observations o SET retracted = true, list_id = NULL, protocol = NULL, detail = $4
 		FROM observations old WHERE old.id = o.id AND o.endpoint_id = $1 AND (o.id IN (SELECT id FROM seen) OR o.list_id IN (
 			SELECT l.id FROM lists l JOIN observations other ON other.list_id = l.id AND other.endpoint_id = $1
@@ -217,14 +214,14 @@ func (w *withdrawing) reads(ctx context.Context) error {
 	}
 	w.lists = slices.Concat(w.lists, lists, held)
 	if len(lists) > 0 {
-		if err := w.greetings(ctx, current); err != nil {
+		if err := w.instructionChanges(ctx, current); err != nil {
 			return err
 		}
 	}
 	if err := w.tombstone(ctx, quotes, lists, ends); err != nil {
 		return err
 	}
-	if err := w.failures(ctx, runs); err != nil {
+	if err := w.statusChanges(ctx, runs); err != nil {
 		return err
 	}
 	if current {
@@ -240,22 +237,22 @@ func (w *withdrawing) reads(ctx context.Context) error {
 		_, err = w.tx.Exec(ctx, `UPDATE endpoints SET observation_id = NULL, read_stamp = NULL, verdict_stamp = NULL WHERE id = $1`, e.id)
 	}
 	if err == nil && (open || current) {
-		_, err = w.tx.Exec(ctx, `UPDATE endpoints SET detail = $2 WHERE id = $1 AND observation_id IS NULL AND status IN `+answered, e.id, detailRetracted)
+		_, err = w.tx.Exec(ctx, `UPDATE endpoints SET detail = $2 WHERE id = $1 AND observation_id IS NULL AND status IN `+quotingStatuses, e.id, detailRetracted)
 	}
 	return err
 }
 
-// greetings retracts the changes outside the range that quote instructions or
+// instructionChanges retracts the changes outside the range that quote instructions or
 // server info seen within it: its neighbours, and any other from or to the same
 // instructions. current says that those in force go too.
-func (w *withdrawing) greetings(ctx context.Context, current bool) error {
-	type greeting struct {
+func (w *pendingWithdrawal) instructionChanges(ctx context.Context, current bool) error {
+	type change struct {
 		Seq           int64
 		At            time.Time
 		Previous      *time.Time
 		Before, After *string
 	}
-	all, err := collect(ctx, w.tx, pgx.RowToStructByPos[greeting], `SELECT seq, at, previous_at, before, after FROM changes
+	all, err := collect(ctx, w.tx, pgx.RowToStructByPos[change], `SELECT seq, at, previous_at, before, after FROM changes
 		WHERE server_id = $1 AND endpoint_id = $2 AND kind = 'instructions' ORDER BY seq`, w.state.serverID, w.state.id)
 	if err != nil {
 		return err
@@ -285,8 +282,8 @@ func (w *withdrawing) greetings(ctx context.Context, current bool) error {
 		OR (c.before IS DISTINCT FROM c.after AND (c.before = ANY($6) OR c.after = ANY($6))))`, seqs, digests)
 }
 
-// failures retracts the status changes that repeat the detail of a withdrawn failure.
-func (w *withdrawing) failures(ctx context.Context, runs []withdrawnRun) error {
+// statusChanges retracts the status changes that repeat the detail of a withdrawn failure.
+func (w *pendingWithdrawal) statusChanges(ctx context.Context, runs []withdrawnRun) error {
 	var ids []int64
 	for _, run := range runs {
 		if run.Status != StatusOK {
@@ -297,7 +294,7 @@ func (w *withdrawing) failures(ctx context.Context, runs []withdrawnRun) error {
 		SELECT id FROM observations o WHERE o.endpoint_id = $1 AND o.from_at <= c.at AND o.status = c.after ORDER BY o.from_at DESC LIMIT 1) = ANY($5)`, ids)
 }
 
-func (w *withdrawing) cards(ctx context.Context) error {
+func (w *pendingWithdrawal) cards(ctx context.Context) error {
 	type withdrawnCard struct {
 		ID          int64
 		URL         string
@@ -333,7 +330,7 @@ func (w *withdrawing) cards(ctx context.Context) error {
 }
 
 // deleteUnused deletes the content that nothing refers to any more.
-func (r *retracting) deleteUnused(ctx context.Context) error {
+func (r *retractionTx) deleteUnused(ctx context.Context) error {
 	if len(r.Endpoints) == 0 {
 		return nil
 	}

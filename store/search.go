@@ -45,10 +45,10 @@ var likeEscapes = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
 
 // term is one condition of a search, as SQL in two forms.
 type term interface {
-	// found is a query for the ids of the servers that meet it, with repeats.
-	found(*bindings) string
-	// met is the condition that server s meets it.
-	met(*bindings) string
+	// selectServers is a query for the ids of the servers that meet it, with repeats.
+	selectServers(*bindings) string
+	// condition is the condition that server s meets it.
+	condition(*bindings) string
 }
 
 // word is the LIKE patterns of a word of a search: for names, titles and tools, and for hosts.
@@ -74,7 +74,7 @@ func searchWords(text string) (words []word) {
 // undialledHost is the host in the URL of an endpoint e that has none of its own, such as a template.
 var undialledHost = looseHost("e.url")
 
-func (w word) found(b *bindings) string {
+func (w word) selectServers(b *bindings) string {
 	pattern, host := b.bind(w.pattern), b.bind(w.host)
 	return `SELECT id FROM servers WHERE search LIKE ` + pattern + `
 		UNION ALL SELECT server_id FROM hosts h, LATERAL (SELECT server_id FROM endpoints WHERE host_id = h.id OFFSET 0) e WHERE name LIKE ` + host + `
@@ -82,7 +82,7 @@ func (w word) found(b *bindings) string {
 		UNION ALL SELECT server_id FROM tool_lexicon l, LATERAL (SELECT server_id FROM tool_names WHERE name = l.name OFFSET 0) t WHERE name LIKE ` + pattern
 }
 
-func (w word) met(b *bindings) string {
+func (w word) condition(b *bindings) string {
 	pattern := b.bind(w.pattern)
 	return `(s.search LIKE ` + pattern + `
 		OR EXISTS (SELECT FROM tool_names WHERE server_id = s.id AND name LIKE ` + pattern + ` OFFSET 0)
@@ -92,12 +92,12 @@ func (w word) met(b *bindings) string {
 
 type hasStatus Status
 
-func (h hasStatus) found(b *bindings) string {
+func (h hasStatus) selectServers(b *bindings) string {
 	return `SELECT server_id FROM endpoints WHERE status = ` + b.bind(storable(string(h)))
 }
 
-func (h hasStatus) met(b *bindings) string {
-	return `EXISTS (` + h.found(b) + ` AND server_id = s.id OFFSET 0)`
+func (h hasStatus) condition(b *bindings) string {
+	return `EXISTS (` + h.selectServers(b) + ` AND server_id = s.id OFFSET 0)`
 }
 
 // SearchServers returns a page of servers with their endpoints, by name in byte order.
@@ -124,7 +124,7 @@ func (s *Store) SearchServers(ctx context.Context, q ServerQuery) ([]Server, err
 		terms = slices.Delete(terms, rarest, rarest+1)
 	}
 	for _, t := range terms {
-		where += ` AND ` + t.met(&b)
+		where += ` AND ` + t.condition(&b)
 	}
 	sql := `SELECT ` + serverColumns + ` FROM ` + from + ` s WHERE ` + where + ` ORDER BY s.name LIMIT ` + b.bind(pageLength(q.Limit))
 	servers, err := collect(ctx, s.pool, scanServer, sql, b.replanned()...)
@@ -139,7 +139,7 @@ func (s *Store) rarestTerm(ctx context.Context, terms []term) (rarest int, serve
 	rarest, fewest := -1, commonTerm
 	for i := 0; i < len(terms) && fewest > rareTerm; i++ {
 		var b bindings
-		sql := `SELECT ARRAY(` + terms[i].found(&b) + ` LIMIT ` + b.bind(fewest) + `)`
+		sql := `SELECT ARRAY(` + terms[i].selectServers(&b) + ` LIMIT ` + b.bind(fewest) + `)`
 		found, err := one(ctx, s.pool, pgx.RowTo[[]int64], sql, b.replanned()...)
 		if err != nil {
 			return 0, nil, err

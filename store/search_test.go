@@ -128,7 +128,7 @@ func TestNearMatchesComeBestFirstAndIncludeANewListing(t *testing.T) {
 	}
 }
 
-func TestNearMatchesForgiveSlipsAndTakeNoNamespaceForAHost(t *testing.T) {
+func TestNearMatchesForgiveTyposAndTakeNoNamespaceForAHost(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	r.Add("com.example/weather", "https://crm.example.com/mcp", sim.Server{})

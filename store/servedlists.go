@@ -15,7 +15,7 @@ func (s *Store) EndpointsAt(ctx context.Context, url, target, host string) ([]En
 	where, args := `e.url = $1 OR e.target = $2`, []any{storable(url), storable(target)}
 	// Only the entry knows the host that a variable leads to, so no index finds such a URL.
 	if !strings.Contains(url, "{") {
-		where = `(` + where + `) AND e.host_id = ANY (ARRAY(SELECT id FROM hosts WHERE name IN ($3, '')))`
+		where = `(` + where + `) AND ` + onHost("$3")
 		args = append(args, storable(host))
 	}
 	return collect(ctx, s.pool, scanEndpoint, selectEndpoints+`WHERE `+where+`

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -19,8 +18,12 @@ type Snapshot struct{ tx pgx.Tx }
 
 // WithSnapshot calls read with a Snapshot, which ends when read returns.
 func (s *Store) WithSnapshot(ctx context.Context, read func(*Snapshot) error) error {
-	options := pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}
-	return pgx.BeginTxFunc(ctx, s.pool, options, func(tx pgx.Tx) error { return read(&Snapshot{tx}) })
+	return s.inReadTx(ctx, func(tx pgx.Tx) error { return read(&Snapshot{tx}) })
+}
+
+// inReadTx runs queries that must all see the record as it stood at one moment.
+func (s *Store) inReadTx(ctx context.Context, read func(pgx.Tx) error) error {
+	return pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, read)
 }
 
 // SnapshotsAtOnce is how many snapshots may be open while pages and sweeps
@@ -42,17 +45,9 @@ type Selection struct {
 }
 
 func (sel Selection) args() pgx.NamedArgs {
-	endOfTime := time.Date(9999, 12, 31, 0, 0, 0, 0, time.UTC)
-	orEnd := func(t time.Time) time.Time {
-		if t.IsZero() {
-			return endOfTime
-		}
-		return t
-	}
-	severities := slices.DeleteFunc(toolset.Severities(), func(s toolset.Severity) bool { return !s.AtLeast(sel.Severity) })
 	return pgx.NamedArgs{
-		"since": sel.Since, "until": orEnd(sel.Until), "at": orEnd(sel.At), "in_force": !sel.At.IsZero(),
-		"servers": sel.Servers, "kinds": texts(sel.Kinds), "severities": texts(severities), "after": sel.After,
+		"since": sel.Since, "until": orEndOfTime(sel.Until), "at": orEndOfTime(sel.At), "in_force": !sel.At.IsZero(),
+		"servers": sel.Servers, "kinds": texts(sel.Kinds), "after": sel.After,
 		"pending": detailPending, "delisted": detailDelisted,
 	}
 }
@@ -114,7 +109,7 @@ func (s *Snapshot) Span(ctx context.Context) (first, last time.Time, err error) 
 
 // Changes yields the selected changes in order.
 func (s *Snapshot) Changes(ctx context.Context, sel Selection) iter.Seq2[Change, error] {
-	where := `seq > @after AND ` + sel.ofServers("server_id")
+	where := `seq > @after AND ` + sel.ofServers("server_id") + ` AND ` + passing(sel.Severity)
 	// Times never decrease along the log, so a range of them is a range of seq, which needs no sort.
 	if !sel.Since.IsZero() {
 		where += ` AND seq >= (SELECT seq FROM changes WHERE at >= @since ORDER BY at, seq LIMIT 1)`
@@ -124,9 +119,6 @@ func (s *Snapshot) Changes(ctx context.Context, sel Selection) iter.Seq2[Change,
 	}
 	if len(sel.Kinds) > 0 {
 		where += ` AND kind = ANY(@kinds)`
-	}
-	if sel.Severity != "" {
-		where += ` AND (severity = ANY(@severities) OR flags <> '{}')`
 	}
 	return streamRows(ctx, s.tx, scanChange, `SELECT `+changeColumns+` FROM changes c WHERE `+where+` ORDER BY seq`, sel)
 }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -45,7 +44,6 @@ func (s *Store) ReplaceWebhooks(ctx context.Context, hooks []Webhook, site strin
 		keys := []string{}
 		for _, h := range hooks {
 			keys = append(keys, h.Key)
-			severities := slices.DeleteFunc(toolset.Severities(), func(s toolset.Severity) bool { return !s.AtLeast(h.Severity) })
 			patterns := serverPatterns(h.Servers)
 			if len(patterns) == 0 {
 				patterns = []string{"%"}
@@ -53,7 +51,7 @@ func (s *Store) ReplaceWebhooks(ctx context.Context, hooks []Webhook, site strin
 			if _, err := tx.Exec(ctx, `
 				INSERT INTO webhooks (key, name, url, secret, format, site, servers, severities) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
 				ON CONFLICT (key) DO UPDATE SET name = $2, url = $3, secret = $4, format = $5, site = $6, servers = $7, severities = $8`,
-				h.Key, h.Name, h.URL, h.Secret, h.Format, site, patterns, texts(severities)); err != nil {
+				h.Key, h.Name, h.URL, h.Secret, h.Format, site, patterns, severitiesFrom(h.Severity)); err != nil {
 				return err
 			}
 		}

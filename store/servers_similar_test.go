@@ -6,8 +6,8 @@ import (
 	"testing"
 )
 
-// slipsByTable fills in the whole edit table.
-func slipsByTable(text, name string) int {
+// editsByTable fills in the whole edit table.
+func editsByTable(text, name string) int {
 	table := make([][]int, len(text)+1)
 	for i := range table {
 		table[i] = make([]int, len(name)+1)
@@ -25,7 +25,7 @@ func slipsByTable(text, name string) int {
 	return slices.Min(table[len(text)])
 }
 
-func TestSlipsAreThoseOfTheEditTable(t *testing.T) {
+func TestSimilarNamesAreThoseOfTheWholeEditTable(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	letters := func(n int) string {
 		text := make([]byte, n)
@@ -36,8 +36,12 @@ func TestSlipsAreThoseOfTheEditTable(t *testing.T) {
 	}
 	for range 5000 {
 		text, name := letters(1+random.IntN(64)), letters(random.IntN(80))
-		if got, want := newSlipCounter(text).count(name), slipsByTable(text, name); got != want {
+		want := editsByTable(text, name)
+		if got := editDistance(text, name); got != want {
 			t.Fatalf("%q in %q: got %d, want %d", text, name, got, want)
+		}
+		if got := similarNames([]knownName{{name, name}}, text, 1); (len(got) == 1) != (4*want < len(text)) {
+			t.Fatalf("%q is %d edits from %q, and got %v", text, want, name, got)
 		}
 	}
 }
