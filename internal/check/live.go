@@ -50,6 +50,7 @@ func (l Live) Read(ctx context.Context, servers []Server) []Reading {
 			defer transport.Close()
 			config.Next = transport
 			visitor := visit.New(config, l.Version, nil)
+			defer visitor.Release()
 			var host errgroup.Group
 			host.SetLimit(perHost)
 			var spacing time.Duration

@@ -59,7 +59,6 @@ type Crawler struct {
 	schedule cron.Schedule
 	budget   *egress.Budget
 	pauses   gate.Pauses
-	starts   *turnstile
 	slice    time.Duration
 
 	between *round                // what rules the reads between sweeps
@@ -71,7 +70,7 @@ type Crawler struct {
 
 // New checks the options and returns a Crawler that does nothing yet.
 func New(db *store.Store, options Options) (*Crawler, error) {
-	c := &Crawler{Options: options, store: db, budget: egress.NewBudget(bytesInFlight), starts: newTurnstile()}
+	c := &Crawler{Options: options, store: db, budget: egress.NewBudget(bytesInFlight)}
 	c.slice = min(maxSlice, c.Settings.HostBudget)
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
 	if c.Now == nil {

@@ -31,6 +31,12 @@ type hostSession struct {
 	visitor   *visit.Visitor
 }
 
+// release gives up the session's connections and memory. It can still be used.
+func (s *hostSession) release() {
+	s.transport.Close()
+	s.visitor.Release()
+}
+
 // session returns the host's session for its next slice, which is current if that still fits.
 func (c *Crawler) session(r *round, host *store.HostWork, current *hostSession) *hostSession {
 	if parked, ok := r.parked.LoadAndDelete(host.ID); ok && current == nil {
@@ -41,7 +47,7 @@ func (c *Crawler) session(r *round, host *store.HostWork, current *hostSession) 
 		return current
 	}
 	if current != nil {
-		current.transport.Close()
+		current.release()
 	}
 	s := &hostSession{round: r, transport: r.egress.Transport()}
 	config := gate.Config{
@@ -85,7 +91,7 @@ func (c *Crawler) visitHost(ctx context.Context, id int64, spent time.Duration) 
 	var session *hostSession
 	defer func() {
 		if session != nil {
-			session.transport.Close()
+			session.release()
 		}
 	}()
 	for {
@@ -96,9 +102,6 @@ func (c *Crawler) visitHost(ctx context.Context, id int64, spent time.Duration) 
 		r, err := c.roundOf(host.Sweep)
 		if err != nil {
 			return false, 0, err
-		}
-		if session == nil && !host.Endpoints[0].Requested {
-			c.starts.pass(ctx)
 		}
 		session = c.session(r, host, session)
 

@@ -21,7 +21,6 @@ func (c *Crawler) work(ctx context.Context, between bool) error {
 	return c.store.Work(ctx, store.Worker{
 		Queue: store.HostQueue, Kinds: kinds, AtOnce: c.Workers, Log: c.Log, Paused: c.pauses.Learn, Now: c.now(),
 		FetchCooldown: 50 * time.Millisecond, ChoreInterval: time.Second, StopTimeout: 5 * time.Second,
-		Crowding: func() { c.starts.widen(time.Now()) },
 		Chores: func(ctx context.Context) error {
 			round++
 			if err := c.store.QueueRequested(ctx); err != nil || !between || round%dueEvery != 1 {

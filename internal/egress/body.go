@@ -29,7 +29,7 @@ func decode(ctx context.Context, resp *http.Response) {
 // body charges what is read from a response to its lease, if it has one.
 type body struct {
 	decoded io.ReadCloser
-	lease   *Lease
+	lease   *lease
 	ctx     context.Context
 	cancel  context.CancelFunc
 	err     error

@@ -19,8 +19,9 @@ import (
 const mib = 1 << 20
 
 // hog takes n bytes from a new lease, in the background, as a body would.
-func hog(ctx context.Context, b *Budget, n int64) (*Lease, *atomic.Bool) {
-	ctx, lease := b.Lease(ctx)
+func hog(ctx context.Context, b *Budget, n int64) (*lease, *atomic.Bool) {
+	ctx, _ = b.Lease(ctx)
+	lease := leaseOf(ctx)
 	done := new(atomic.Bool)
 	go func() {
 		for ; n > 0; n -= readStep {
@@ -50,8 +51,8 @@ func TestEndlessBodiesStayWithinTheBudgetAndAllReachTheirLimit(t *testing.T) {
 	for range workers {
 		transport := network.transport(t, Config{})
 		running.Go(func() {
-			ctx, lease := budget.Lease(t.Context())
-			defer lease.Release()
+			ctx, release := budget.Lease(t.Context())
+			defer release()
 			resp, err := open(ctx, transport, "http://name.example/")
 			if err != nil {
 				t.Error(err)
@@ -82,7 +83,7 @@ func TestASmallReadNeverWaitsBehindHogs(t *testing.T) {
 		if _, done := hog(t.Context(), budget, 16*mib); done.Load() {
 			t.Fatal("the hogs have not filled the budget")
 		}
-		if lease, done := hog(t.Context(), budget, 200<<10); !done.Load() || lease.Waited() > 0 {
+		if lease, done := hog(t.Context(), budget, 200<<10); !done.Load() || lease.waited.Load() {
 			t.Error("200 KiB had to wait")
 		}
 	})
@@ -95,14 +96,13 @@ func TestTheOldestWaiterGoesNextAndItsWaitIsCounted(t *testing.T) {
 		second, secondDone := hog(t.Context(), budget, mib)
 		_, thirdDone := hog(t.Context(), budget, mib)
 		time.Sleep(time.Minute)
-		if secondDone.Load() || second.Waited() != time.Minute || first.Waited() != 0 {
-			t.Errorf("the first waited %v, the second %v", first.Waited(), second.Waited())
+		if secondDone.Load() || !second.waited.Load() || first.waited.Load() {
+			t.Errorf("the first waited: %v; the second: %v", first.waited.Load(), second.waited.Load())
 		}
-		first.Release()
-		first.Release()
+		first.release()
 		time.Sleep(time.Minute)
-		if !secondDone.Load() || thirdDone.Load() || second.Waited() != time.Minute {
-			t.Errorf("second done: %v after %v; third done: %v", secondDone.Load(), second.Waited(), thirdDone.Load())
+		if !secondDone.Load() || thirdDone.Load() {
+			t.Errorf("second done: %v; third done: %v", secondDone.Load(), thirdDone.Load())
 		}
 	})
 }
@@ -110,8 +110,8 @@ func TestTheOldestWaiterGoesNextAndItsWaitIsCounted(t *testing.T) {
 func TestAnInnerLeaseIsNotBlockedByItsOuterOne(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		budget := NewBudget(mib)
-		ctx, outer := budget.Lease(t.Context())
-		if err := outer.charge(ctx, mib); err != nil {
+		ctx, _ := budget.Lease(t.Context())
+		if err := leaseOf(ctx).charge(ctx, mib); err != nil {
 			t.Fatal(err)
 		}
 		if _, done := hog(ctx, budget, mib); !done.Load() {
@@ -120,15 +120,27 @@ func TestAnInnerLeaseIsNotBlockedByItsOuterOne(t *testing.T) {
 	})
 }
 
+func TestHeldBytesAreBoundedAndComeBack(t *testing.T) {
+	budget := NewBudget(4 * mib)
+	release, first := budget.TryHold(mib)
+	if _, second := budget.TryHold(1); !first || second {
+		t.Fatalf("a quarter fits: %v; a byte more: %v", first, second)
+	}
+	release()
+	if _, ok := budget.TryHold(mib); !ok {
+		t.Error("the bytes did not come back")
+	}
+}
+
 func TestAWaitEndsWithItsContext(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		budget := NewBudget(mib)
 		hog(t.Context(), budget, mib)
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		ctx, lease := budget.Lease(ctx)
-		if err := lease.charge(ctx, mib); !errors.Is(err, context.DeadlineExceeded) || len(budget.waiters) > 0 {
-			t.Errorf("%v, with %d waiters left", err, len(budget.waiters))
+		ctx, _ = budget.Lease(ctx)
+		if err := leaseOf(ctx).charge(ctx, mib); !errors.Is(err, context.DeadlineExceeded) || !Waited(ctx) {
+			t.Errorf("%v; waited: %v", err, Waited(ctx))
 		}
 	})
 }
@@ -143,18 +155,19 @@ func TestAnyMixOfReadersFinishesAndGivesEverythingBack(t *testing.T) {
 			var running sync.WaitGroup
 			for _, reads := range readers {
 				running.Go(func() {
-					ctx, lease := budget.Lease(context.Background())
-					defer lease.Release()
+					ctx, release := budget.Lease(context.Background())
+					defer release()
+					defer release() // does nothing
 					for _, n := range reads {
-						_ = lease.charge(ctx, n)
+						_ = leaseOf(ctx).charge(ctx, n)
 						time.Sleep(time.Duration(n))
 					}
 				})
 			}
 			running.Wait()
 		})
-		if budget.small != total/2 || budget.large != total/4 || budget.favoured != nil {
-			rt.Fatalf("of %d bytes, %d and %d are free", total, budget.small, budget.large)
+		if !budget.small.TryAcquire(total/2) || !budget.large.TryAcquire(total/4) || !budget.overflow.TryAcquire(1) {
+			rt.Fatalf("not all of %d bytes came back", total)
 		}
 	})
 }
@@ -169,7 +182,8 @@ func TestABrotliDecodersWindowIsChargedOnce(t *testing.T) {
 			w.Header().Set("Content-Encoding", "br")
 			_, _ = w.Write(packed.Bytes())
 		}).transport(t, Config{})
-		ctx, lease := NewBudget(256 * mib).Lease(t.Context())
+		ctx, _ := NewBudget(256 * mib).Lease(t.Context())
+		lease := leaseOf(ctx)
 		for range 2 {
 			if got, err := get(ctx, transport, "http://name.example/"); got != "hello" {
 				t.Fatalf("got %q, %v", got, err)

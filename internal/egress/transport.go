@@ -61,8 +61,8 @@ func (e *Egress) Transport() *Transport {
 }
 
 // RoundTrip sends req without its credentials, cookies or Referer, and returns
-// a response whose body is decoded and charged to the [Lease] in req's context,
-// if there is one.
+// a response whose body is decoded and charged to the lease in req's context,
+// if there is one; see [Budget.Lease].
 func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	try := &attempt{request: req.Context(), proxied: t.egress.proxy != nil}
 	if !t.egress.allowPrivate {

@@ -13,6 +13,7 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/net/idna"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/egress"
 	"github.com/mcpmonitor/mcp-monitor/robots"
@@ -26,12 +27,12 @@ const maxAge = time.Hour
 // It says nothing about the server.
 var ErrBusy = errors.New("too much was being read at once")
 
-// Busy reports whether a read that failed with err, under ctx and lease, did so
+// Busy reports whether a read that failed with err, under ctx, did so
 // through us: its time ran out as it waited for the budget of bytes, or the
 // process had no file descriptor left.
-func Busy(ctx context.Context, lease *egress.Lease, err error) bool {
+func Busy(ctx context.Context, err error) bool {
 	return errors.Is(err, ErrBusy) || errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) ||
-		(ctx.Err() != nil && lease.Waited() > 0)
+		(ctx.Err() != nil && egress.Waited(ctx))
 }
 
 // File is the outcome of asking an origin for its robots.txt.
@@ -50,13 +51,13 @@ type File struct {
 // Unreachable reports whether the origin's rules are unknown, so that nothing is allowed.
 func (f *File) Unreachable() bool { return f.unreachable }
 
-// slot holds an origin's file. Whoever has its turn may fetch it.
+// slot holds an origin's file. Whoever holds its lock may fetch it.
 type slot struct {
-	turn chan struct{}
+	lock *semaphore.Weighted
 	file *File
 }
 
-func newSlot() *slot { return &slot{turn: make(chan struct{}, 1)} }
+func newSlot() *slot { return &slot{lock: semaphore.NewWeighted(1)} }
 
 // Cache holds the most recently used copies of robots.txt, for gates whose
 // requests lead to the same origin.
@@ -123,12 +124,10 @@ func (g *Gate) slot(origin string) *slot {
 func (g *Gate) Robots(ctx context.Context, u *url.URL) (*File, error) {
 	origin := Origin(u)
 	s := g.slot(origin.String())
-	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	if err := s.lock.Acquire(ctx, 1); err != nil {
+		return nil, err
 	}
+	defer s.lock.Release(1)
 	if s.file != nil && g.config.Now().Sub(s.file.FetchedAt) < maxAge {
 		return s.file, nil
 	}
@@ -158,8 +157,8 @@ func (e *exempt) RoundTrip(req *http.Request) (*http.Response, error) {
 func (g *Gate) fetch(ctx context.Context, origin *url.URL) (*File, error) {
 	limited, cancel := context.WithTimeout(ctx, g.config.Timeout)
 	defer cancel()
-	limited, lease := g.config.Budget.Lease(limited)
-	defer lease.Release()
+	limited, release := g.config.Budget.Lease(limited)
+	defer release()
 
 	file := &File{RobotsFile: store.RobotsFile{URL: origin.String() + "/robots.txt", FetchedAt: g.config.Now()}}
 	transport := &exempt{gate: g}
@@ -170,7 +169,7 @@ func (g *Gate) fetch(ctx context.Context, origin *url.URL) (*File, error) {
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return nil, ctx.Err()
-	case err != nil && Busy(limited, lease, err):
+	case err != nil && Busy(limited, err):
 		return nil, ErrBusy
 	case err != nil:
 		file.Err, file.Answered, file.unreachable = err, transport.answered, true

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
-	"runtime"
 	"strings"
-	"sync/atomic"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/gate"
 	"github.com/mcpmonitor/mcp-monitor/mcpclient"
@@ -38,9 +38,9 @@ func (f *fetched) forbidden() bool {
 	return ok && !refusal.File.Unreachable()
 }
 
-// plain reports whether the answer leaves no doubt of what is there. A refusal,
+// conclusive reports whether the answer leaves no doubt of what is there. A refusal,
 // an error page or broken JSON may stand before a card that is still in force.
-func (f *fetched) plain() bool {
+func (f *fetched) conclusive() bool {
 	if f.document == nil {
 		return f.err == nil && (f.status == http.StatusNotFound || f.status == http.StatusGone)
 	}
@@ -54,8 +54,9 @@ func (f *fetched) plain() bool {
 
 // sharedDocument is a document that all of a host's endpoints look at.
 type sharedDocument struct {
-	turn   chan struct{}
-	result *fetched
+	lock    *semaphore.Weighted
+	result  *fetched
+	release func() // gives a large one's bytes back to the budget
 }
 
 // findCard looks for an endpoint's card. inForce is the URL of the one that it
@@ -79,9 +80,9 @@ func (v *Visitor) findCard(ctx context.Context, endpoint *url.URL, inForce strin
 		if _, paused := errors.AsType[*gate.Paused](got.err); paused {
 			return nil, got.err
 		}
-		failed = failed || (got.err != nil && !got.forbidden()) || (place == inForce && !got.plain())
-		doubtful = doubtful || !got.plain()
-		refuted = refuted || (place == inForce && got.plain())
+		failed = failed || (got.err != nil && !got.forbidden()) || (place == inForce && !got.conclusive())
+		doubtful = doubtful || !got.conclusive()
+		refuted = refuted || (place == inForce && got.conclusive())
 		if got.document != nil {
 			search.Verdicts = append(search.Verdicts, got.verdicts...)
 		}
@@ -101,54 +102,52 @@ func (v *Visitor) findCard(ctx context.Context, endpoint *url.URL, inForce strin
 	return &search
 }
 
-// sharedDocument fetches a document once for the Visitor's life.
+// largeDocument is the size from which a shared document counts against the
+// budget for as long as it is kept.
+const largeDocument = 32 << 10
+
+// sharedDocument fetches a document once, unless it is large and the budget has no room for it.
 func (v *Visitor) sharedDocument(ctx context.Context, place string) *fetched {
 	v.mu.Lock()
 	shared := v.documents[place]
 	if shared == nil {
-		shared = &sharedDocument{turn: make(chan struct{}, 1)}
+		shared = &sharedDocument{lock: semaphore.NewWeighted(1)}
 		v.documents[place] = shared
 	}
 	v.mu.Unlock()
 
-	select {
-	case shared.turn <- struct{}{}:
-		defer func() { <-shared.turn }()
-	case <-ctx.Done():
-		return &fetched{err: ctx.Err()}
+	if err := shared.lock.Acquire(ctx, 1); err != nil {
+		return &fetched{err: err}
 	}
+	defer shared.lock.Release(1)
 	if shared.result != nil {
 		return shared.result
 	}
 	got := v.fetchDocument(ctx, place)
 	// Another endpoint may have better luck than one that met a pause or ran out of its own time.
-	if _, paused := errors.AsType[*gate.Paused](got.err); !paused && ctx.Err() == nil && mayKeep(got.document) {
+	_, paused := errors.AsType[*gate.Paused](got.err)
+	keep := !paused && ctx.Err() == nil
+	if keep && got.document != nil && len(got.document.Body) >= largeDocument {
+		shared.release, keep = v.config.Budget.TryHold(int64(len(got.document.Body)))
+	}
+	if keep {
 		shared.result = got
 	}
 	return got
 }
 
-// A shared document outlives the lease that it was read under, so large ones
-// have a bound of their own, for the whole process. Past it they are fetched again.
-const (
-	largeDocument = 32 << 10
-	maxKeptBytes  = 48 << 20
-)
-
-var keptBytes atomic.Int64
-
-// mayKeep counts a document against maxKeptBytes until it is collected, if it fits.
-func mayKeep(document *mcpclient.Document) bool {
-	if document == nil || len(document.Body) < largeDocument {
-		return true
+// Release drops the large documents that the Visitor keeps, and gives their
+// bytes back to the budget. Call it when no visit is under way; a later one
+// fetches them again.
+func (v *Visitor) Release() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for place, shared := range v.documents {
+		if shared.release != nil {
+			shared.release()
+			delete(v.documents, place)
+		}
 	}
-	size := int64(len(document.Body))
-	if keptBytes.Add(size) > maxKeptBytes {
-		keptBytes.Add(-size)
-		return false
-	}
-	runtime.AddCleanup(document, func(size int64) { keptBytes.Add(-size) }, size)
-	return true
 }
 
 func (v *Visitor) fetchDocument(ctx context.Context, place string) *fetched {

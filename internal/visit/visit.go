@@ -90,12 +90,12 @@ func (v *Visitor) Visit(ctx context.Context, e Endpoint, use func(store.Visit) e
 	verdict.Purpose = store.PurposeEndpoint
 	seen := store.Visit{Verdicts: []store.Verdict{verdict}}
 
-	ctx, lease := v.config.Budget.Lease(ctx)
-	defer lease.Release()
+	ctx, release := v.config.Budget.Lease(ctx)
+	defer release()
 	if !verdict.Allowed {
 		seen.Status, seen.Detail = v.refused(&gate.Refusal{Verdict: verdict, File: file}, true)
 		seen.Blameless = egress.ProxyFailed(file.Err)
-	} else if err := v.readTools(ctx, u, e, &seen, lease); err != nil {
+	} else if err := v.readTools(ctx, u, e, &seen); err != nil {
 		// If robots.txt always asks for a long pause, deferring would never come to a status.
 		paused, ok := errors.AsType[*gate.Paused](err)
 		if !ok || !file.Paused || paused.Host != gate.HostName(u) || paused.Until.Sub(v.config.Now()) <= gate.ShortPause {
@@ -117,7 +117,7 @@ func (v *Visitor) Visit(ctx context.Context, e Endpoint, use func(store.Visit) e
 }
 
 // readTools reads an allowed endpoint into seen.
-func (v *Visitor) readTools(ctx context.Context, u *url.URL, e Endpoint, seen *store.Visit, lease *egress.Lease) error {
+func (v *Visitor) readTools(ctx context.Context, u *url.URL, e Endpoint, seen *store.Visit) error {
 	limited, cancel := context.WithTimeout(ctx, v.config.Timeout)
 	defer cancel()
 	trail := v.gate.Trail()
@@ -147,7 +147,7 @@ func (v *Visitor) readTools(ctx context.Context, u *url.URL, e Endpoint, seen *s
 		}
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case gate.Busy(limited, lease, err):
+	case gate.Busy(limited, err):
 		return gate.ErrBusy
 	case paused && trail.PausedBy() == 0:
 		return err
