@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/textfile"
 )
 
 // Card is a server card: what a publisher claims of a server. Cards found in
@@ -46,11 +48,11 @@ func ParseCard(raw []byte) (*Card, error) {
 	if isErrorBody(m) {
 		return nil, errors.New("parse a server card: it is an error or a JSON-RPC message")
 	}
-	return newCard(toUTF8(raw), m), nil
+	return newCard(textfile.Decode(raw), m), nil
 }
 
 func parseDocument(raw []byte) (gjson.Result, error) {
-	text := string(toUTF8(raw))
+	text := string(textfile.Decode(raw))
 	switch {
 	case !depthWithin(text):
 		return gjson.Result{}, fmt.Errorf("it is nested more than %d levels deep", maxDepth)

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/textfile"
 )
 
 // A directory is a parsed Document: the cards in it and the links out of it.
@@ -63,7 +65,7 @@ func newDirectory(place string, body []byte) *directory {
 		}
 	}
 	if isCard(m) {
-		card := newCard(toUTF8(body), m)
+		card := newCard(textfile.Decode(body), m)
 		// A document that lists its own endpoints as servers, and their tools
 		// once for all, is the better card for each.
 		if card.Count != nil {

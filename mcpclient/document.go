@@ -12,8 +12,8 @@ import (
 
 	"github.com/tidwall/gjson"
 	"golang.org/x/net/http/httpguts"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/textfile"
 )
 
 // Document is a JSON document that may be a server card, or a list of them.
@@ -107,7 +107,7 @@ func readDocument(r *reply) ([]byte, error) {
 	in := &meteredReader{body: r.Body, left: &left}
 	var body bytes.Buffer
 	_, err := io.CopyN(&body, in, 16)
-	opening := bytes.TrimLeft(body.Bytes(), " \t\r\n\x00\xEF\xBB\xBF\xFE\xFF")
+	opening := bytes.TrimSpace(textfile.Decode(body.Bytes()))
 	if err == nil && len(opening) > 0 && opening[0] != '{' && opening[0] != '[' {
 		body.Write(r.excerpt(in))
 	} else if _, err = body.ReadFrom(in); errors.Is(err, errOverAllowance) {
@@ -116,7 +116,7 @@ func readDocument(r *reply) ([]byte, error) {
 		return nil, readFailure(cardRequest, err)
 	}
 
-	text := toUTF8(body.Bytes())
+	text := textfile.Decode(body.Bytes())
 	if trimmed := bytes.TrimSpace(text); len(trimmed) == 0 || trimmed[0] != '{' && trimmed[0] != '[' {
 		if f := challenge(r.Response, text[:min(len(text), excerptBytes)]); f != nil {
 			return nil, f
@@ -134,14 +134,4 @@ func readDocument(r *reply) ([]byte, error) {
 		return nil, nil
 	}
 	return text, nil
-}
-
-// toUTF8 undoes what an editor on Windows may have done to a file.
-func toUTF8(text []byte) []byte {
-	if bytes.HasPrefix(text, []byte("\xFF\xFE")) || bytes.HasPrefix(text, []byte("\xFE\xFF")) {
-		if decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text); err == nil {
-			return decoded
-		}
-	}
-	return bytes.TrimPrefix(text, []byte("\xEF\xBB\xBF"))
 }

@@ -175,15 +175,10 @@ func (r *reply) decoded() (*reply, error) {
 }
 
 // isDamaged reports whether err is a decoder's complaint about its input. That
-// decoder may be the transport's, and Brotli's errors have no type to test for.
+// decoder may be net/http's own.
 func isDamaged(err error) bool {
-	for e := err; e != nil; e = errors.Unwrap(e) {
-		if strings.Contains(e.Error(), "body is cut off or damaged") {
-			return true
-		}
-	}
 	_, corrupt := errors.AsType[flate.CorruptInputError](err)
-	return corrupt || errors.Is(err, gzip.ErrHeader) || errors.Is(err, gzip.ErrChecksum)
+	return corrupt || errors.Is(err, decompress.ErrDamaged) || errors.Is(err, gzip.ErrHeader) || errors.Is(err, gzip.ErrChecksum)
 }
 
 func (r *reply) ok() bool { return r.StatusCode/100 == 2 }

@@ -21,6 +21,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/delay"
+	"github.com/mcpmonitor/mcp-monitor/internal/textfile"
 )
 
 const (
@@ -174,7 +175,7 @@ func decodeAnswer(body []byte) (page, error) {
 	if len(body) > maxPageBytes {
 		return page{}, backoff.Permanent(fmt.Errorf("its answer is larger than the limit of %d MiB", maxPageBytes>>20))
 	}
-	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\uFEFF")))
+	body = bytes.TrimSpace(textfile.Decode(body))
 	if p, ok := decodePage(decodeObject(body)); ok {
 		return p, nil
 	}

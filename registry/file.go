@@ -59,7 +59,7 @@ func (w *walk) readSaved(saved []byte) error {
 	if bytes.HasPrefix(saved, []byte{0x1f, 0x8b}) || bytes.HasPrefix(saved, []byte("PK\x03\x04")) {
 		return errors.New("it is compressed; unpack it first")
 	}
-	data, err := textfile.Decode(saved)
+	data, err := textfile.DecodeFile(saved)
 	if err != nil {
 		return err
 	}

@@ -144,6 +144,8 @@ func TestNamesTheGroupRuleAndLineThatDecide(t *testing.T) {
 		{"two byte order marks", "\uFEFF\uFEFF" + star + "Disallow: /", "/a", "*", "Disallow: /", 2},
 		{"UTF-16LE", inUTF16("\uFEFF"+star+"Disallow: /é", false), "/é", "*", "Disallow: /é", 2},
 		{"UTF-16BE", inUTF16("\uFEFF"+star+"Disallow: /é", true), "/é", "*", "Disallow: /é", 2},
+		{"UTF-16 with a stray last byte", inUTF16("\uFEFF"+star+"Disallow: /", false) + "\n", "/a", "*", "Disallow: /", 2},
+		{"UTF-16BE with no mark", inUTF16(star+"Disallow: /é", true), "/é", "*", "Disallow: /é", 2},
 		{"UTF-16 with no mark", inUTF16(star+"Disallow: /", false), "/a", "*", "Disallow: /", 2},
 		{"rules in pre", "<html><body><pre>User-agent: *\nDisallow: /a</pre></body>", "/a", "*", "Disallow: /a", 2},
 		{"rules between brs", "<p>User-agent: *<br>Disallow: /a<br/></p>", "/a", "*", "Disallow: /a", 1},

@@ -43,7 +43,7 @@ func (m *mender) render() *Fix {
 	if m.old.bom {
 		fix.Text = append(fix.Text, byteOrderMark...)
 	}
-	if m.old.wide {
+	if m.old.utf16 {
 		m.note("The file was UTF-16, and is now UTF-8 as RFC 9309 requires.")
 	}
 	n, newline, ended := 0, "\n", true

@@ -114,7 +114,7 @@ var moreLineEnds = strings.NewReplacer("\v", "\n", "\f", "\n", "\x1c", "\n", "\x
 	"\u0085", "\n", "\u2028", "\n", "\u2029", "\n")
 
 func (s *source) readEntries() []entry {
-	if s.wide {
+	if s.utf16 {
 		return nil
 	}
 	var r entryReader

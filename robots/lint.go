@@ -67,7 +67,7 @@ func (f *File) Lint(agent string) []Warning {
 		l.warn(0, ProblemTooLarge, "the file is past the size limit of %d KiB, so nothing after line %d is read",
 			MaxSize>>10, len(f.Lines()))
 	}
-	if f.wide {
+	if f.utf16 {
 		l.warn(0, ProblemUTF16, "the file is UTF-16, in which most crawlers find no rules; save it as UTF-8")
 	}
 	if f.isPage() {

@@ -1,20 +1,29 @@
 package robots
 
 import (
-	"encoding/binary"
+	"bytes"
 	"regexp"
 	"strings"
-	"unicode/utf16"
-	"unicode/utf8"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/textfile"
 )
 
-const byteOrderMark = "\uFEFF"
+const (
+	byteOrderMark    = "\uFEFF"
+	littleEndianMark = "\xFF\xFE"
+	bigEndianMark    = "\xFE\xFF"
+)
+
+var (
+	littleEndianASCII = regexp.MustCompile(`^(?:[\x01-\x7F]\x00){4}`)
+	bigEndianASCII    = regexp.MustCompile(`^(?:\x00[\x01-\x7F]){4}`)
+)
 
 // source is the part of a file that is read, as text.
 type source struct {
 	text   string // without a byte order mark
 	bom    bool   // the file starts with UTF-8's byte order mark
-	wide   bool   // the file is UTF-16
+	utf16  bool   // the file is UTF-16
 	cut    bool   // the file goes on past MaxSize
 	markup bool   // the file starts with an HTML tag
 }
@@ -23,13 +32,13 @@ func decode(data []byte) source {
 	s := source{cut: len(data) > MaxSize}
 	// The byte past the limit tells whether the last line within it is whole.
 	data = data[:min(len(data), MaxSize+1)]
-	if order := utf16Order(data); order != nil {
-		s.text, s.wide = fromUTF16(data, order), true
-	} else {
-		s.text = string(data)
-		s.bom = strings.HasPrefix(s.text, byteOrderMark)
+	data = withUTF16Mark(data)
+	s.bom = bytes.HasPrefix(data, []byte(byteOrderMark))
+	s.utf16 = bytes.HasPrefix(data, []byte(littleEndianMark)) || bytes.HasPrefix(data, []byte(bigEndianMark))
+	if s.utf16 {
+		data = data[:len(data)&^1] // half a character would spoil the last rule
 	}
-	s.text = strings.TrimLeft(s.text, byteOrderMark)
+	s.text = string(textfile.Decode(data))
 	if s.cut {
 		s.text = s.text[:strings.LastIndexAny(s.text, "\r\n")+1]
 	}
@@ -37,32 +46,18 @@ func decode(data []byte) source {
 	return s
 }
 
-// utf16Order returns nil unless data starts with UTF-16's byte order mark, or
-// with four ASCII characters in UTF-16.
-func utf16Order(data []byte) binary.ByteOrder {
-	for _, order := range [...]binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
-		ascii := 0
-		for i := 0; i < 8 && i+1 < len(data); i += 2 {
-			switch unit := order.Uint16(data[i:]); {
-			case i == 0 && unit == 0xFEFF:
-				return order
-			case unit > 0 && unit < utf8.RuneSelf:
-				ascii++
-			}
-		}
-		if ascii == 4 {
-			return order
-		}
+// withUTF16Mark restores the mark of a file that starts with four ASCII
+// characters in UTF-16. A user's file like that gets an error, but a server
+// cannot be asked to save it again, and reading it any other way would allow
+// what it forbids. Dropping the NULs is not enough for "Disallow: /é".
+func withUTF16Mark(data []byte) []byte {
+	switch start := data[:min(len(data), 8)]; {
+	case littleEndianASCII.Match(start):
+		return append([]byte(littleEndianMark), data...)
+	case bigEndianASCII.Match(start):
+		return append([]byte(bigEndianMark), data...)
 	}
-	return nil
-}
-
-func fromUTF16(data []byte, order binary.ByteOrder) string {
-	units := make([]uint16, len(data)/2)
-	for i := range units {
-		units[i] = order.Uint16(data[2*i:])
-	}
-	return string(utf16.Decode(units))
+	return data
 }
 
 // Lines returns the file's lines without their endings, as the parser numbers

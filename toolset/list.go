@@ -17,6 +17,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/textfile"
 )
 
 // Hash is the identity of a JSON value or of a list.
@@ -91,7 +93,7 @@ func toolOf(v *value, raw json.RawMessage) Tool {
 // longer list, as the other pages' tools would seem to be removed. Unlike
 // [New] it accepts any depth, as the digest's specification requires.
 func Parse(file []byte) (*List, error) {
-	file = bytes.TrimPrefix(file, []byte("\uFEFF"))
+	file = textfile.Decode(file)
 	if len(bytes.TrimSpace(file)) == 0 {
 		return nil, errors.New("it is empty; a list of no tools is written []")
 	}

@@ -17,6 +17,9 @@ import (
 	"github.com/andybalholm/brotli"
 )
 
+// ErrDamaged is wrapped round a decoder's complaint about its input.
+var ErrDamaged = errors.New("body is cut off or damaged")
+
 // maxCodings bounds the decoders that one response can make us stack.
 const maxCodings = 2
 
@@ -24,7 +27,7 @@ const maxCodings = 2
 // itself, so it never blocks on an open event stream.
 //
 // Gzip is known by its first bytes, whatever the label says. A stream that is
-// cut off or damaged is an error on Read. The decoded size is not bounded here.
+// cut off or damaged gives [ErrDamaged] on Read. The decoded size is not bounded here.
 //
 // Response sets resp.Uncompressed, and leaves alone a response that has it set:
 // a second call does nothing. It fails, changing nothing, on a coding that it
@@ -116,7 +119,7 @@ func (l *layer) Read(p []byte) (int, error) {
 	}
 	n, err := l.read(p)
 	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, l.source.err) {
-		err = fmt.Errorf("the %s body is cut off or damaged: %w", l.coding.name, err)
+		err = fmt.Errorf("the %s %w: %w", l.coding.name, ErrDamaged, err)
 	}
 	l.err = err
 	return n, err

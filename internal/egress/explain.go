@@ -14,6 +14,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/decompress"
 )
 
 // failure is an error of a request or its body, and how far the request got.
@@ -102,7 +104,7 @@ func explain(err error, reached stage) string {
 		return "there is no route to the host's address"
 	case errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE):
 		return "the monitor ran out of file descriptors, which is no fault of the server"
-	case strings.Contains(text, "body is cut off or damaged"):
+	case errors.Is(err, decompress.ErrDamaged):
 		return "the compressed answer is cut off or damaged"
 	case reached == handshaking && (reset(err) || closed(err)):
 		return "the server closed the connection during the TLS handshake; check that it has a certificate for this host name"
@@ -110,6 +112,7 @@ func explain(err error, reached stage) string {
 		return "the server reset the connection"
 	case closed(err):
 		return "the server closed the connection before its answer was complete"
+	// net/http exports no error for the rest.
 	case strings.Contains(text, "response headers exceeded"), strings.Contains(text, "header list larger"):
 		return fmt.Sprintf("the answer's headers are larger than %d KiB", maxHeaderBytes>>10)
 	case strings.Contains(text, "malformed HTTP"), strings.Contains(text, "malformed MIME"), strings.Contains(text, "transport connection broken"):

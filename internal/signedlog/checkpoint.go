@@ -8,6 +8,8 @@ import (
 
 	"golang.org/x/mod/sumdb/note"
 	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/textfile"
 )
 
 // Checkpoint is a log's size and root, with signatures that are not yet checked.
@@ -54,8 +56,8 @@ func ParseCheckpoint(text []byte) (Checkpoint, error) {
 
 // Lines returns a text's lines that are not blank, without the space round them.
 func Lines(text []byte) (lines []string) {
-	for line := range strings.FieldsFuncSeq(string(text), func(r rune) bool { return r == '\n' || r == '\r' }) {
-		if line = strings.TrimSpace(strings.Trim(line, "\uFEFF\x1a")); line != "" {
+	for line := range strings.FieldsFuncSeq(string(textfile.Decode(text)), func(r rune) bool { return r == '\n' || r == '\r' }) {
+		if line = strings.TrimSpace(strings.Trim(line, "\x1a")); line != "" {
 			lines = append(lines, line)
 		}
 	}

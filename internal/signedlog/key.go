@@ -15,6 +15,8 @@ import (
 
 	"golang.org/x/mod/sumdb/note"
 	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/textfile"
 )
 
 // Key signs the checkpoints of one log. Its name is the log's origin.
@@ -40,7 +42,7 @@ func LoadKey(path string) (*Key, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the log's key: %w", err)
 	}
-	key, err := parseKey(strings.Trim(string(text), "\uFEFF \t\r\n"))
+	key, err := parseKey(strings.TrimSpace(string(textfile.Decode(text))))
 	if err != nil {
 		return nil, fmt.Errorf("%s does not hold a log's private key (%w); restore it from a backup", path, err)
 	}

@@ -1,19 +1,19 @@
-// Package textfile reads text files as people really save them.
+// Package textfile is where bytes become text: it reads files as people really save them.
 package textfile
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"math"
 	"os"
-	"unicode/utf16"
-	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
-// Read returns the file at path, or stdin if path is "-", as Decode leaves it.
+// Read returns the file at path, or stdin if path is "-", as DecodeFile leaves it.
 // It refuses more than limit bytes without reading the rest. Errors name the file.
 func Read(path string, stdin io.Reader, limit int64) ([]byte, error) {
 	source := stdin
@@ -35,7 +35,7 @@ func Read(path string, stdin io.Reader, limit int64) ([]byte, error) {
 	if int64(len(data)) > limit {
 		return nil, fmt.Errorf("%s is larger than the limit of %s", Name(path), size(limit))
 	}
-	text, err := Decode(data)
+	text, err := DecodeFile(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", Name(path), err)
 	}
@@ -60,77 +60,19 @@ func size(n int64) string {
 	return fmt.Sprintf("%d bytes", n)
 }
 
-// Decode returns data as UTF-8 without a byte order mark. It recognises UTF-16
-// of either byte order, with or without a mark. Anything else is returned as
-// it is, line ends and invalid bytes included.
-func Decode(data []byte) ([]byte, error) {
-	if bytes.HasPrefix(data, []byte("\xff\xfe\x00\x00")) || bytes.HasPrefix(data, []byte("\x00\x00\xfe\xff")) {
-		return nil, errors.New("the text is UTF-32; save it as UTF-8")
-	}
-	if order := utf16Order(data); order != nil {
-		var err error
-		if data, err = fromUTF16(data, order); err != nil {
-			return nil, err
-		}
-	}
+// Decode returns data as UTF-8 without a byte order mark. Data that starts with
+// UTF-16's mark is converted; any other keeps its line ends and invalid bytes.
+func Decode(data []byte) []byte {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // neither decoder can fail
 	// A file converted by a tool that kept the old mark has two.
-	for bytes.HasPrefix(data, []byte("\uFEFF")) {
-		data = data[len("\uFEFF"):]
-	}
-	return data, nil
+	return bytes.TrimLeft(text, "\uFEFF")
 }
 
-// utf16Order returns nil unless data is UTF-16. Without a mark, the sign is
-// that text has no NUL, while each ASCII character of UTF-16 has one, always on
-// the same side.
-func utf16Order(data []byte) binary.ByteOrder {
-	switch {
-	case bytes.HasPrefix(data, []byte("\xff\xfe")):
-		return binary.LittleEndian
-	case bytes.HasPrefix(data, []byte("\xfe\xff")):
-		return binary.BigEndian
-	}
-	head := data[:min(len(data), 1024)]
-	units, little, big := len(head)/2, 0, 0
-	for i := range units {
-		switch first, second := head[2*i], head[2*i+1]; {
-		case first != 0 && second == 0:
-			little++
-		case first == 0 && second != 0:
-			big++
-		}
-	}
-	// A stray NUL in UTF-8 is not enough: ask for most units, or for a run at the start.
-	asciiStart := func(high int) bool {
-		return units >= 4 && head[high]|head[2+high]|head[4+high]|head[6+high] == 0
-	}
-	switch {
-	case little > 4*big && (2*little > units || asciiStart(1)):
-		return binary.LittleEndian
-	case big > 4*little && (2*big > units || asciiStart(0)):
-		return binary.BigEndian
-	}
-	return nil
-}
-
-func fromUTF16(data []byte, order binary.ByteOrder) ([]byte, error) {
-	if len(data)%2 != 0 {
-		return nil, errors.New("the text is UTF-16 but ends in half a character; is the file cut short?")
-	}
-	text := make([]byte, 0, len(data)/2)
-	for i := 0; i < len(data); i += 2 {
-		r := rune(order.Uint16(data[i:]))
-		if utf16.IsSurrogate(r) {
-			var low rune
-			if i+2 < len(data) {
-				low = rune(order.Uint16(data[i+2:]))
-			}
-			if r = utf16.DecodeRune(r, low); r == utf8.RuneError {
-				return nil, fmt.Errorf("the text is UTF-16 but has half a surrogate pair at byte %d", i)
-			}
-			i += 2
-		}
-		text = utf8.AppendRune(text, r)
+// DecodeFile is Decode for a file that a user hands us, who can save it again.
+func DecodeFile(data []byte) ([]byte, error) {
+	text := Decode(data)
+	if bytes.IndexByte(text, 0) >= 0 {
+		return nil, errors.New("it holds NUL bytes, so it is UTF-16 without a byte order mark, UTF-32, or not text; save it as UTF-8")
 	}
 	return text, nil
 }

@@ -22,13 +22,11 @@ func TestEveryEncodingGivesTheSameText(t *testing.T) {
 		for name, data := range map[string][]byte{
 			"UTF-8":           []byte(text),
 			"UTF-8, mark":     []byte("\uFEFF" + text),
-			"UTF-16LE":        inUTF16(text, binary.LittleEndian),
-			"UTF-16BE":        inUTF16(text, binary.BigEndian),
 			"UTF-16LE, mark":  inUTF16("\uFEFF"+text, binary.LittleEndian),
 			"UTF-16BE, mark":  inUTF16("\uFEFF"+text, binary.BigEndian),
 			"UTF-16LE, marks": inUTF16("\uFEFF\uFEFF"+text, binary.LittleEndian),
 		} {
-			if got, err := Decode(data); err != nil || string(got) != text {
+			if got, err := DecodeFile(data); err != nil || string(got) != text {
 				t.Errorf("%.20q in %s: got %.20q, %v", text, name, got, err)
 			}
 		}
@@ -36,21 +34,31 @@ func TestEveryEncodingGivesTheSameText(t *testing.T) {
 }
 
 func TestOtherBytesAreLeftAlone(t *testing.T) {
-	for _, text := range []string{"caf\xe9", "a\x00 stray NUL", "\x00\x00\x00\x00"} {
-		if got, err := Decode([]byte(text)); err != nil || string(got) != text {
-			t.Errorf("%q: got %q, %v", text, got, err)
+	for _, text := range []string{"caf\xe9", "\xff", "a\x00 stray NUL", "\x00\x00\x00\x00"} {
+		for _, mark := range []string{"", "\uFEFF"} {
+			if got := Decode([]byte(mark + text)); string(got) != text {
+				t.Errorf("%q: got %q", mark+text, got)
+			}
 		}
 	}
 }
 
-func TestBrokenTextIsRefusedWithItsCause(t *testing.T) {
+func TestHalfACharacterOfUTF16IsShownAsUnknown(t *testing.T) {
+	for data, want := range map[string]string{"\xff\xfea\x00b": "a\uFFFD", "\xff\xfe\x00\xd8a\x00": "\uFFFDa", "\xff\xfea\x00\x00\xd8": "a\uFFFD"} {
+		if got := Decode([]byte(data)); string(got) != want {
+			t.Errorf("%q: got %q, want %q", data, got, want)
+		}
+	}
+}
+
+func TestAFileWithNULsIsRefusedWithItsCause(t *testing.T) {
 	for data, cause := range map[string]string{
-		"\xff\xfea\x00b":                "cut short",
-		"\xff\xfe\x00\xd8a\x00":         "surrogate",
-		"\xff\xfea\x00\x00\xd8":         "surrogate",
+		"[\x00]\x00":                    "UTF-16 without a byte order mark",
+		"\x00[\x00]":                    "UTF-16 without a byte order mark",
 		"\xff\xfe\x00\x00a\x00\x00\x00": "UTF-32",
+		"\x00\x00\xfe\xff\x00\x00\x00a": "UTF-32",
 	} {
-		if _, err := Decode([]byte(data)); err == nil || !strings.Contains(err.Error(), cause) {
+		if _, err := DecodeFile([]byte(data)); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%q: got %v, want %q", data, err, cause)
 		}
 	}

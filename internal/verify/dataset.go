@@ -99,7 +99,7 @@ func parseFile[T any](d *dataset, name string, parse func([]byte) (T, error)) (v
 	if err != nil {
 		return value, false, err
 	}
-	if text, err = textfile.Decode(text); err == nil {
+	if text, err = textfile.DecodeFile(text); err == nil {
 		value, err = parse(text)
 	}
 	if err != nil {

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/textfile"
 )
 
 const (
@@ -48,7 +50,7 @@ func read(text string, now time.Time) (period, error) {
 	if len(text) > 100 {
 		return period{}, errors.New("that is too long for a time; " + hint)
 	}
-	clean := strings.Join(strings.Fields(strings.ToUpper(strings.TrimPrefix(text, "\uFEFF"))), " ")
+	clean := strings.Join(strings.Fields(strings.ToUpper(string(textfile.Decode([]byte(text))))), " ")
 	p, err := recognise(clean, now)
 	if err == nil && (p.first.Year() < 1000 || p.last.Year() > 9999) {
 		err = errRange
