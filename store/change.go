@@ -1,124 +1,13 @@
 package store
 
 import (
-	"bytes"
 	"context"
-	"crypto/sha256"
-	"encoding/base64"
-	"encoding/json"
-	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/mcpmonitor/mcp-monitor/toolset"
+	"github.com/mcpmonitor/mcp-monitor/internal/decide"
 )
-
-// Kind says what a change is about.
-type Kind string
-
-// The kinds of change.
-const (
-	KindListed       Kind = "listed"
-	KindDelisted     Kind = "delisted"
-	KindRegistry     Kind = "registry"
-	KindBaseline     Kind = "baseline"
-	KindTools        Kind = "tools"
-	KindInstructions Kind = "instructions"
-	KindCard         Kind = "card"
-	KindRobots       Kind = "robots"
-	KindStatus       Kind = "status"
-)
-
-// Kinds returns every kind of change.
-func Kinds() []Kind {
-	return []Kind{
-		KindListed, KindDelisted, KindRegistry, KindBaseline, KindTools, KindInstructions, KindCard, KindRobots, KindStatus,
-	}
-}
-
-// Change is one entry of the log. It happened between PreviousAt and At.
-//
-// Before and After are digests for baseline and tools, versions for listed,
-// delisted and registry, statuses for status, the refusing rule for robots, and
-// hashes of the content for instructions and card.
-type Change struct {
-	Seq        int64            `json:"seq"`
-	At         time.Time        `json:"at"`
-	PreviousAt *time.Time       `json:"previous_at"`
-	Server     string           `json:"server"`
-	Endpoint   *string          `json:"endpoint"`
-	Kind       Kind             `json:"kind"`
-	Severity   toolset.Severity `json:"severity"`
-	Flags      []toolset.Flag   `json:"flags"`
-	Summary    string           `json:"summary"`
-	Before     *string          `json:"before"`
-	After      *string          `json:"after"`
-	Repeats    *int64           `json:"repeats"`
-	Classifier int              `json:"classifier"`
-	Imported   bool             `json:"imported"`
-	Retracted  bool             `json:"retracted"`
-	// Details is a compact JSON array of toolset.Detail. ContentHash covers
-	// its exact bytes, so encode a Change without HTML escaping.
-	Details json.RawMessage `json:"details"`
-	// ContentHash is what HashContent gave when the change was appended.
-	ContentHash string `json:"content_hash"`
-}
-
-// HashContent returns "sha256-" and the base64 of the hash of Summary, a line
-// feed, and Details.
-func (c *Change) HashContent() string {
-	return digestOf(slices.Concat([]byte(c.Summary), []byte{'\n'}, c.Details))
-}
-
-// Leaf returns the change's bytes in the Merkle tree: a header line, then a
-// line for each field with its name and, unless it is null, a space and its
-// value. Content stands in it only by its hash, so a retraction leaves it as it was.
-func (c *Change) Leaf() []byte {
-	b := []byte("mcp-monitor-change/1\n")
-	field := func(name string, value *string) {
-		b = append(b, name...)
-		if value != nil {
-			b = append(append(b, ' '), leafEscapes.Replace(*value)...)
-		}
-		b = append(b, '\n')
-	}
-	var previousAt, repeats *string
-	if c.PreviousAt != nil {
-		previousAt = new(c.PreviousAt.UTC().Format(leafTime))
-	}
-	if c.Repeats != nil {
-		repeats = new(strconv.FormatInt(*c.Repeats, 10))
-	}
-	field("seq", new(strconv.FormatInt(c.Seq, 10)))
-	field("at", new(c.At.UTC().Format(leafTime)))
-	field("previous_at", previousAt)
-	field("server", &c.Server)
-	field("endpoint", c.Endpoint)
-	field("kind", new(string(c.Kind)))
-	field("severity", new(string(c.Severity)))
-	field("flags", new(strings.Join(texts(c.Flags), ",")))
-	field("before", c.Before)
-	field("after", c.After)
-	field("repeats", repeats)
-	field("classifier", new(strconv.Itoa(c.Classifier)))
-	field("imported", new(strconv.FormatBool(c.Imported)))
-	field("content_hash", &c.ContentHash)
-	return b
-}
-
-const leafTime = "2006-01-02T15:04:05.000000Z"
-
-var leafEscapes = strings.NewReplacer(`\`, `\\`, "\n", `\n`)
-
-func digestOf(content []byte) string {
-	sum := sha256.Sum256(content)
-	return digestText(sum[:])
-}
-
-func digestText(sum []byte) string { return "sha256-" + base64.StdEncoding.EncodeToString(sum) }
 
 func texts[S ~string](values []S) []string {
 	out := make([]string, len(values))
@@ -126,27 +15,6 @@ func texts[S ~string](values []S) []string {
 		out[i] = string(v)
 	}
 	return out
-}
-
-// compactJSON encodes v on one line, with raw values spelt as they were served.
-// Bytes that are not UTF-8 become U+FFFD, as no JSON text may hold them.
-func compactJSON[T any](v T) (json.RawMessage, error) {
-	var b bytes.Buffer
-	enc := json.NewEncoder(&b)
-	enc.SetEscapeHTML(false)
-	if err := enc.Encode(v); err != nil {
-		return nil, err
-	}
-	return bytes.ToValidUTF8(bytes.TrimSuffix(b.Bytes(), []byte{'\n'}), []byte("\uFFFD")), nil
-}
-
-// quoted is s as a JSON string, or nil for "".
-func quoted(s string) json.RawMessage {
-	if s == "" {
-		return nil
-	}
-	raw, _ := compactJSON(s) // a string always encodes
-	return raw
 }
 
 // changeColumns is what scanChange reads, from changes c.
@@ -169,4 +37,10 @@ func (s *Store) Change(ctx context.Context, seq int64) (Change, error) {
 func (s *Store) ChangesAfter(ctx context.Context, after int64, limit int) ([]Change, error) {
 	return collect(ctx, s.pool, scanChange,
 		`SELECT `+changeColumns+` FROM changes c WHERE seq > $1 ORDER BY seq LIMIT $2`, after, limit)
+}
+
+// loggedChanges returns an endpoint's changes since a time that can repeat, oldest first.
+func loggedChanges(ctx context.Context, q querier, endpoint int64, since time.Time) ([]decide.LoggedChange, error) {
+	return collect(ctx, q, pgx.RowToStructByPos[decide.LoggedChange], `SELECT seq, at, kind, identity, after FROM changes
+		WHERE endpoint_id = $1 AND at >= $2 AND identity IS NOT NULL ORDER BY at, seq`, endpoint, since)
 }

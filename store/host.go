@@ -98,9 +98,9 @@ func (s *Store) loadHosts(ctx context.Context, requests []hostRequest) ([]*HostW
 		states, err := pgx.CollectRows(rows, scanState)
 		for _, e := range states {
 			byID[e.hostID].Endpoints = append(byID[e.hostID].Endpoints, &DueEndpoint{
-				Target: e.target, Missing: e.missing, Transport: e.transport, Memo: e.memo, Requested: e.requestedAt != nil,
-				CardURL: orZero(e.cardURL), CardLookedAt: orZero(e.cardLookedAt),
-				CardKnown: orZero(e.cardKnownAt).Equal(orZero(e.cardLookedAt)), state: e,
+				Target: e.Target, Missing: e.missing, Transport: e.transport, Memo: e.Memo, Requested: e.requestedAt != nil,
+				CardURL: orZero(e.cardURL), CardLookedAt: orZero(e.CardLookedAt),
+				CardKnown: orZero(e.CardKnownAt).Equal(orZero(e.CardLookedAt)), state: e,
 			})
 		}
 		return err

@@ -2,84 +2,31 @@ package store
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/binary"
 	"fmt"
 	"math/bits"
-	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"golang.org/x/mod/sumdb/tlog"
 
-	"github.com/mcpmonitor/mcp-monitor/internal/plain"
-	"github.com/mcpmonitor/mcp-monitor/toolset"
+	"github.com/mcpmonitor/mcp-monitor/internal/decide"
 )
 
-// repeatWindow is how far back the same change counts as a repeat.
-const repeatWindow = 7 * 24 * time.Hour
-
-// draft is a change that has no place in the log yet. appendChanges fills in
-// Seq, Repeats, Classifier, Details and ContentHash.
-type draft struct {
-	Change
-	details               []toolset.Detail
+// changeRow is a change with the rows that it is about.
+type changeRow struct {
+	*decide.Change
 	serverID              int64
 	endpointID            *int64
-	identity              []byte // see identify; nil where a change cannot repeat
 	beforeList, afterList *int64
 }
 
-// judge takes the draft's severity, flags, summary and details from a diff.
-func (d *draft) judge(diff toolset.Diff) {
-	d.Severity, d.Flags, d.Summary, d.details = diff.Severity, diff.Flags, diff.Summary, diff.Details
-}
-
-// add appends a detail, and raises the draft's severity and flags to it.
-func (d *draft) add(detail toolset.Detail) {
-	if detail.Flags == nil {
-		detail.Flags = []toolset.Flag{}
-	}
-	d.details = append(d.details, detail)
-	if d.Severity == "" || detail.Severity.AtLeast(d.Severity) {
-		d.Severity = detail.Severity
-	}
-	for _, flag := range detail.Flags {
-		d.flag(flag)
-	}
-}
-
-func (d *draft) flag(flag toolset.Flag) {
-	if !slices.Contains(d.Flags, flag) {
-		d.Flags = append(d.Flags, flag)
-	}
-}
-
-// identify hashes parts so that no two sequences of them give the same bytes.
-func identify[T ~string | ~[]byte](parts ...T) []byte {
-	h := sha256.New()
-	var size [8]byte
-	for _, part := range parts {
-		binary.BigEndian.PutUint64(size[:], uint64(len(part)))
-		h.Write(size[:])
-		h.Write([]byte(part))
-	}
-	return h.Sum(nil)
-}
-
-// appendChanges numbers drafts and adds them to the log and its Merkle tree. It
+// appendToLog numbers changes and adds them to the log and its Merkle tree. It
 // must be the transaction's last step: it locks the log's head until the
 // commit, which is what makes seq gapless and in commit order.
-func (s *Store) appendChanges(ctx context.Context, tx pgx.Tx, drafts []*draft) error {
-	if len(drafts) == 0 {
+func (s *Store) appendToLog(ctx context.Context, tx pgx.Tx, changes []changeRow) error {
+	if len(changes) == 0 {
 		return nil
 	}
-	for _, d := range drafts {
-		if err := d.complete(ctx, tx); err != nil {
-			return err
-		}
-	}
-
 	var (
 		seq      int64
 		latest   *time.Time
@@ -90,21 +37,21 @@ func (s *Store) appendChanges(ctx context.Context, tx pgx.Tx, drafts []*draft) e
 	}
 	first, at := seq+1, orZero(latest)
 	var statements pgx.Batch
-	for _, d := range drafts {
+	for _, c := range changes {
 		seq++
-		if d.At.After(at) {
-			at = d.At
+		if c.At.After(at) {
+			at = c.At
 		}
-		d.Seq, d.At = seq, at
+		c.Seq, c.At = seq, at
 		var tree []byte
-		frontier, tree = growTree(frontier, seq, d.Leaf())
+		frontier, tree = growTree(frontier, seq, c.Leaf())
 		statements.Queue(`
 			INSERT INTO changes (seq, at, previous_at, server_id, endpoint_id, server, endpoint, kind, severity, flags,
 				summary, before, after, repeats, classifier, imported, details, content_hash, identity, before_list, after_list, tree)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22)`,
-			d.Seq, d.At, d.PreviousAt, d.serverID, d.endpointID, d.Server, d.Endpoint, d.Kind, d.Severity, texts(d.Flags),
-			d.Summary, d.Before, d.After, d.Repeats, d.Classifier, d.Imported, []byte(d.Details), d.ContentHash,
-			d.identity, d.beforeList, d.afterList, tree)
+			c.Seq, c.At, c.PreviousAt, c.serverID, c.endpointID, c.Server, c.Endpoint, c.Kind, c.Severity, texts(c.Flags),
+			c.Summary, c.Before, c.After, c.Repeats, c.Classifier, c.Imported, []byte(c.Details), c.ContentHash,
+			c.Identity, c.beforeList, c.afterList, tree)
 	}
 	statements.Queue(`
 		INSERT INTO change_days (day, kind, severity, changes)
@@ -117,34 +64,6 @@ func (s *Store) appendChanges(ctx context.Context, tx pgx.Tx, drafts []*draft) e
 		return fmt.Errorf("append to the log: %w", err)
 	}
 	return s.wakeWebhooks(ctx, tx, woken)
-}
-
-// complete fills in all of a draft that does not depend on its place in the log.
-// A second call does nothing.
-func (d *draft) complete(ctx context.Context, tx pgx.Tx) (err error) {
-	if d.Details != nil {
-		return nil
-	}
-	d.At, d.Classifier, d.Summary = instant(d.At), toolset.Classifier, plain.Clip(d.Summary, 500)
-	if d.PreviousAt != nil {
-		d.PreviousAt = new(instant(*d.PreviousAt))
-	}
-	if d.Flags == nil {
-		d.Flags = []toolset.Flag{}
-	}
-	if d.details == nil {
-		d.details = []toolset.Detail{}
-	}
-	if d.Details, err = compactJSON(d.details); err != nil {
-		return fmt.Errorf("encode the details of a %s change: %w", d.Kind, err)
-	}
-	d.ContentHash = d.HashContent()
-	if d.identity == nil {
-		return nil
-	}
-	return tx.QueryRow(ctx, `SELECT (SELECT seq FROM changes
-			WHERE endpoint_id = $1 AND at >= $2 AND identity = $3 AND kind = $4 ORDER BY at, seq LIMIT 1)`,
-		d.endpointID, d.At.Add(-repeatWindow), d.identity, d.Kind).Scan(&d.Repeats)
 }
 
 // growTree adds the leaf of change seq to an RFC 6962 tree, given the roots of

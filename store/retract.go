@@ -266,7 +266,7 @@ func (w *pendingWithdrawal) instructionChanges(ctx context.Context, current bool
 		began := i == 0 || !all[i-1].At.After(w.until)
 		lasted := i == len(all) || all[i].Previous == nil || !all[i].Previous.Before(w.since)
 		if i == len(all) {
-			began, lasted = began || current, current || !orZero(w.state.lastReadAt).Before(w.since)
+			began, lasted = began || current, current || !orZero(w.state.LastReadAt).Before(w.since)
 		}
 		if !began || !lasted {
 			continue

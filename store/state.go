@@ -1,222 +1,130 @@
 package store
 
 import (
-	"bytes"
 	"context"
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/decide"
 )
 
-// Pace says what may start an endpoint's next visit.
-type Pace string
-
-// The paces.
-const (
-	PaceSweep Pace = "sweep" // the next sweep
-	PaceSoon  Pace = "soon"  // its due time, or a sweep before that
-	PaceRest  Pace = "rest"  // its due time; scheduled sweeps before that skip it
-)
-
-// Next is when an endpoint is visited again.
-type Next struct {
-	Pace Pace
-	Due  time.Time
-}
-
-// History is what the schedule knows of an endpoint, the latest visit included.
-type History struct {
-	Status Status
-	// Failures counts the visits in a row that neither read it nor were refused by a rule.
-	Failures int
-	// Unconfirmed is set while Status differs from the log's, and has been seen only once.
-	Unconfirmed bool
-	// SecondLastChange is when the last real change but one was seen; zero if there was none.
-	SecondLastChange time.Time
-}
-
-// state is a row of endpoints; the migration describes its columns.
+// state is a row of endpoints: what the rules know, and the rows that it points to.
 type state struct {
-	id, serverID, hostID       int64
-	version                    uint32 // the row's xmin, which any update moves
-	server, url, target        string
-	missing, transport         string
-	status                     Status
-	detail                     string
-	checkedAt                  *time.Time
-	observationID, verdictID   *int64
-	lastReadAt                 *time.Time
-	listID                     *int64
-	protocol                   *string
-	serverInfo, instructions   []byte
-	memo                       string
-	cardID                     *int64
-	cardURL                    *string
-	cardLookedAt, cardKnownAt  *time.Time
-	streak                     int
-	settled                    *Status
-	settledAt, judgedAt        *time.Time
-	refusalID, movedFrom       *int64
-	readStamp, verdictStamp    []byte
-	cardStamp                  []byte
-	swept                      int64
-	deferred                   bool
-	next                       Next
-	requestedAt                *time.Time
-	failures                   int
-	changedAt, changedBeforeAt *time.Time
+	decide.State
+	id, serverID, hostID     int64
+	version                  uint32 // the row's xmin, which any update moves
+	missing, transport       string
+	observationID, verdictID *int64
+	listID, cardID           *int64
+	refusalID, movedFrom     *int64
+	serverInfo, instructions []byte // blobs
+	cardURL                  *string
+	swept                    int64
+	deferred                 bool
+	requestedAt              *time.Time
 }
 
-const (
-	stateColumns = `e.id, e.xmin, e.server_id, e.host_id, (SELECT name FROM servers WHERE id = e.server_id),
-		e.url, e.target, e.missing, e.transport, e.status, e.detail, e.checked_at, e.observation_id, e.verdict_id,
-		e.last_read_at, e.list_id, e.protocol, e.server_info, e.instructions, e.memo,
-		e.card_id, (SELECT url FROM cards WHERE id = e.card_id), e.card_looked_at, e.card_known_at,
-		e.streak, e.settled, e.settled_at, e.refusal_id, e.judged_at, e.moved_from,
-		e.read_stamp, e.verdict_stamp, e.card_stamp, e.swept, e.deferred, e.pace, e.due_at, e.requested_at,
-		e.failures, e.changed_at, e.changed_before_at`
-	selectStates = `SELECT ` + stateColumns + ` FROM endpoints e `
-)
-
-// fields returns the scan targets for stateColumns.
-func (e *state) fields() []any {
-	return []any{&e.id, &e.version, &e.serverID, &e.hostID, &e.server,
-		&e.url, &e.target, &e.missing, &e.transport, &e.status, &e.detail, &e.checkedAt, &e.observationID, &e.verdictID,
-		&e.lastReadAt, &e.listID, &e.protocol, &e.serverInfo, &e.instructions, &e.memo,
-		&e.cardID, &e.cardURL, &e.cardLookedAt, &e.cardKnownAt,
-		&e.streak, &e.settled, &e.settledAt, &e.refusalID, &e.judgedAt, &e.movedFrom,
-		&e.readStamp, &e.verdictStamp, &e.cardStamp, &e.swept, &e.deferred, &e.next.Pace, &e.next.Due, &e.requestedAt,
-		&e.failures, &e.changedAt, &e.changedBeforeAt}
+// column ties SQL over endpoints e to a field of a state.
+type column struct {
+	sql   string
+	field any
 }
+
+// fixedColumns are those that no visit changes.
+func (e *state) fixedColumns() []column {
+	return []column{
+		{"e.id", &e.id}, {"e.xmin", &e.version}, {"server_id", &e.serverID}, {"host_id", &e.hostID},
+		{"(SELECT name FROM servers WHERE id = e.server_id)", &e.Server},
+		{"url", &e.URL}, {"target", &e.Target}, {"missing", &e.missing}, {"transport", &e.transport},
+		{"(SELECT url FROM cards WHERE id = e.card_id)", &e.cardURL},
+	}
+}
+
+// savedColumns are those that saveState writes.
+func (e *state) savedColumns() []column {
+	return []column{
+		{"status", (*string)(&e.Status)}, {"detail", &e.Detail}, {"checked_at", &e.CheckedAt},
+		{"observation_id", &e.observationID}, {"verdict_id", &e.verdictID},
+		{"last_read_at", &e.LastReadAt}, {"list_id", &e.listID}, {"protocol", &e.Protocol},
+		{"server_info", &e.serverInfo}, {"instructions", &e.instructions}, {"memo", &e.Memo},
+		{"card_id", &e.cardID}, {"card_looked_at", &e.CardLookedAt}, {"card_known_at", &e.CardKnownAt},
+		{"streak", &e.Streak}, {"settled", &e.Settled}, {"settled_at", &e.SettledAt},
+		{"refusal_id", &e.refusalID}, {"judged_at", &e.JudgedAt}, {"moved_from", &e.movedFrom},
+		{"read_stamp", &e.ReadStamp}, {"verdict_stamp", &e.VerdictStamp}, {"card_stamp", &e.CardStamp},
+		{"swept", &e.swept}, {"deferred", &e.deferred}, {"pace", (*string)(&e.Next.Pace)}, {"due_at", &e.Next.Due},
+		{"requested_at", &e.requestedAt}, {"failures", &e.Failures},
+		{"changed_at", &e.ChangedAt}, {"changed_before_at", &e.ChangedBeforeAt},
+	}
+}
+
+func (e *state) columns() []column { return append(e.fixedColumns(), e.savedColumns()...) }
+
+// joinColumns returns a list for SQL, with an item for each column.
+func joinColumns(columns []column, item func(i int, sql string) string) string {
+	items := make([]string, len(columns))
+	for i, c := range columns {
+		items[i] = item(i, c.sql)
+	}
+	return strings.Join(items, ", ")
+}
+
+func appendFields(fields []any, columns []column) []any {
+	for _, c := range columns {
+		fields = append(fields, c.field)
+	}
+	return fields
+}
+
+// selectStates is a query for scanState.
+var selectStates = `SELECT ` + joinColumns(new(state).columns(), func(_ int, sql string) string { return sql }) + ` FROM endpoints e `
 
 func scanState(row pgx.CollectableRow) (e state, err error) {
-	err = row.Scan(e.fields()...)
+	err = row.Scan(appendFields(nil, e.columns())...)
+	e.Observing, e.HasList, e.Refused = e.observationID != nil, e.listID != nil, e.refusalID != nil
 	return e, err
 }
 
-// draft starts a change of this endpoint.
-func (e *state) draft(kind Kind, at time.Time, previous *time.Time) *draft {
-	return &draft{
-		Change:   Change{At: at, PreviousAt: previous, Server: e.server, Endpoint: new(e.url), Kind: kind},
-		serverID: e.serverID, endpointID: new(e.id),
-	}
+// pendingUpdate is an endpoint's state after a visit, and the outcome that says which open periods go on.
+type pendingUpdate struct {
+	state   state
+	outcome *decide.Outcome
 }
 
-// watched reports whether the log has the endpoint as one that we read.
-func (e *state) watched() bool { return orZero(e.settled) == StatusOK && e.refusalID == nil }
-
-func (e *state) sameRead(seen *sighting) bool { return bytes.Equal(e.readStamp, seen.readStamp) }
-
-// matches reports whether a sighting is byte for byte what the last visit saw.
-func (e *state) matches(seen *sighting) bool {
-	return e.sameRead(seen) && bytes.Equal(e.verdictStamp, seen.verdictStamp) &&
-		(!seen.cardKnown() || bytes.Equal(e.cardStamp, seen.cardStamp))
-}
-
-// advance moves the times and counts that every visit moves, new content or not.
-func (e *state) advance(seen *sighting, sweep int64, requested bool, plan func(History) Next) {
-	at := &seen.At
-	if e.status != seen.Status {
-		e.streak = 0
-	}
-	e.status, e.detail, e.checkedAt = seen.Status, storable(seen.Detail), at
-	e.streak++
-	e.failures++
-	switch {
-	case seen.Status == StatusOK:
-		e.lastReadAt, e.failures = at, 0
-	case seen.Status == StatusRobotsDisallowed:
-		e.failures = 0
-	case seen.Blameless:
-		e.streak, e.failures = 0, 0
-	}
-
-	// An endpoint's first status is no change, and a refusal has changes of its own kind.
-	// While one stands, it is no news that its robots.txt cannot be reached.
-	unreached := seen.Status == StatusUnreachable || seen.Status == StatusRobotsUnreachable
-	reachability := seen.Status != StatusRobotsDisallowed && (e.refusalID == nil || !unreached)
-	if e.settled == nil && reachability && (seen.Status == StatusOK || e.streak >= 2) {
-		e.settled = &seen.Status
-	}
-	if orZero(e.settled) == seen.Status {
-		e.settledAt = at
-	}
-	if len(seen.Verdicts) > 0 {
-		if own := seen.Verdicts[0]; seen.Status == StatusRobotsDisallowed || (own.Allowed && e.refusalID == nil) {
-			e.judgedAt = &own.File.FetchedAt
-		}
-	}
-	if seen.Card != nil {
-		e.cardLookedAt = at
-	}
-	if seen.cardKnown() {
-		e.cardKnownAt = at
-	}
-
-	e.swept, e.deferred = max(e.swept, sweep), false
-	if requested {
-		e.requestedAt = nil
-	}
-	e.next = plan(History{
-		Status: e.status, Failures: e.failures, SecondLastChange: orZero(e.changedBeforeAt),
-		Unconfirmed: reachability && e.settled != nil && *e.settled != e.status && e.streak < 2 && e.failures <= mixedFailures,
-	})
-}
-
-// extension is an endpoint's state after a visit, and the open periods that the
-// visit saw again.
-type extension struct {
-	state             state
-	observation, card bool
-	verdictKeys       [][]byte
-	verdictFetches    []*time.Time // nil where the stored copy of the file is not the one just fetched
-}
-
-func (x *extension) extendVerdicts(verdicts []Verdict) {
-	for _, v := range verdicts {
-		x.verdictKeys, x.verdictFetches = append(x.verdictKeys, v.key), append(x.verdictFetches, &v.File.FetchedAt)
-	}
-}
-
-// saveState writes an extension, unless the row has changed since it was read.
-const saveState = `
+// saveState writes a pendingUpdate, unless the row has changed since it was read.
+var saveState = `
 	WITH e AS (
-		UPDATE endpoints SET checked_at = $3, status = $4, detail = $5, observation_id = $6, verdict_id = $7,
-			last_read_at = $8, list_id = $9, protocol = $10, server_info = $11, instructions = $12, memo = $13,
-			card_id = $14, card_looked_at = $15, card_known_at = $16,
-			streak = $17, settled = $18, settled_at = $19, refusal_id = $20, judged_at = $21, moved_from = $22,
-			read_stamp = $23, verdict_stamp = $24, card_stamp = $25, swept = $26, deferred = false, pace = $27, due_at = $28,
-			requested_at = $29, failures = $30, changed_at = $31, changed_before_at = $32
-		WHERE id = $1 AND xmin = $2 RETURNING id
+		UPDATE endpoints SET ` + joinColumns(new(state).savedColumns(), func(i int, sql string) string { return fmt.Sprintf("%s = $%d", sql, i+8) }) + `
+		WHERE id = $1 AND xmin = $2 RETURNING observation_id, card_id
 	), o AS (
-		UPDATE observations SET reads = reads + 1, longest_gap = greatest(longest_gap, $3 - until_at), until_at = greatest(until_at, $3)
-		WHERE $33 AND id = $6 AND EXISTS (SELECT FROM e)
+		UPDATE observations SET reads = reads + 1, longest_gap = greatest(longest_gap, $3::timestamptz - until_at), until_at = greatest(until_at, $3)
+		WHERE $4 AND id = (SELECT observation_id FROM e)
 	), c AS (
-		UPDATE cards SET until_at = greatest(until_at, $3) WHERE $34 AND id = $14 AND EXISTS (SELECT FROM e)
+		UPDATE cards SET until_at = greatest(until_at, $3) WHERE $5 AND id = (SELECT card_id FROM e)
 	), v AS (
 		UPDATE verdicts SET times = times + 1, until_at = greatest(until_at, $3),
-			fetched_at = coalesce(($36::timestamptz[])[array_position($35::bytea[], key)], fetched_at)
-		WHERE endpoint_id = $1 AND open AND key = ANY($35) AND EXISTS (SELECT FROM e)
+			fetched_at = coalesce(($7::timestamptz[])[array_position($6::bytea[], key)], fetched_at)
+		WHERE endpoint_id = $1 AND open AND key = ANY($6) AND EXISTS (SELECT FROM e)
 	)
 	SELECT EXISTS (SELECT FROM e)`
 
-func (x *extension) args() []any {
-	e := &x.state
-	return []any{e.id, e.version, e.checkedAt, string(e.status), e.detail, e.observationID, e.verdictID,
-		e.lastReadAt, e.listID, e.protocol, e.serverInfo, e.instructions, e.memo,
-		e.cardID, e.cardLookedAt, e.cardKnownAt,
-		e.streak, (*string)(e.settled), e.settledAt, e.refusalID, e.judgedAt, e.movedFrom,
-		e.readStamp, e.verdictStamp, e.cardStamp, e.swept, string(e.next.Pace), e.next.Due,
-		e.requestedAt, e.failures, e.changedAt, e.changedBeforeAt,
-		x.observation, x.card, x.verdictKeys, x.verdictFetches}
+func (u *pendingUpdate) args() []any {
+	e, o := &u.state, u.outcome
+	keys, fetches := make([][]byte, len(o.SeenAgain)), make([]*time.Time, len(o.SeenAgain))
+	for i, seen := range o.SeenAgain {
+		keys[i], fetches[i] = seen.Key, seen.FetchedAt
+	}
+	return appendFields([]any{e.id, e.version, e.CheckedAt, !o.NewObservation, o.SameCard, keys, fetches}, e.savedColumns())
 }
 
-// extendAll saves visits that saw nothing new, in one round trip and one commit.
-func (s *Store) extendAll(ctx context.Context, extensions []extension) ([]bool, error) {
-	saved := make([]bool, len(extensions))
+// saveStates saves visits that saw nothing new, in one round trip and one commit.
+func (s *Store) saveStates(ctx context.Context, updates []pendingUpdate) ([]bool, error) {
+	saved := make([]bool, len(updates))
 	var statements pgx.Batch
-	for i := range extensions {
-		statements.Queue(saveState, extensions[i].args()...).QueryRow(func(row pgx.Row) error { return row.Scan(&saved[i]) })
+	for i := range updates {
+		statements.Queue(saveState, updates[i].args()...).QueryRow(func(row pgx.Row) error { return row.Scan(&saved[i]) })
 	}
 	return saved, s.pool.SendBatch(ctx, &statements).Close()
 }

@@ -1,4 +1,5 @@
-// Package store keeps the record in Postgres, and holds every SQL statement.
+// Package store keeps the record in Postgres, and holds every SQL statement. It
+// locks, loads and writes; what a visit or a pull changes is for internal/decide to say.
 //
 // All methods of a Store are safe for concurrent use, from any number of
 // processes. No method reads a clock: callers pass the time.
@@ -18,7 +19,10 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
+	"golang.org/x/sync/semaphore"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/decide"
+	"github.com/mcpmonitor/mcp-monitor/internal/plain"
 	"github.com/mcpmonitor/mcp-monitor/migrations"
 )
 
@@ -32,16 +36,15 @@ type Store struct {
 	version int64
 	// writers bounds the visits in a transaction at once. They queue for the
 	// log's head anyway, and must leave connections for pages and the queue.
-	writers chan struct{}
-	// heavy lets one large answer be parsed and compared at a time, which takes many times its size.
-	heavy chan struct{}
+	writers *semaphore.Weighted
+	// largeVisits lets one large answer be parsed and compared at a time, which takes many times its size.
+	largeVisits *semaphore.Weighted
 
-	extensions *batcher[extension, bool]
-	hostLoads  *batcher[hostRequest, *HostWork]
-	jobEnds    *batcher[int64, struct{}]
+	updates   *batcher[pendingUpdate, bool]
+	hostLoads *batcher[hostRequest, *HostWork]
+	jobEnds   *batcher[int64, struct{}]
 
 	names atomic.Pointer[nameList]
-	probe probe
 }
 
 // Open connects to a database and migrates it if need be. Its errors never
@@ -55,8 +58,8 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{pool: pool, writers: make(chan struct{}, max(1, config.MaxConns/3)), heavy: make(chan struct{}, 1)}
-	s.extensions = newBatcher(s.extendAll)
+	s := &Store{pool: pool, writers: semaphore.NewWeighted(int64(max(1, config.MaxConns/3))), largeVisits: semaphore.NewWeighted(1)}
+	s.updates = newBatcher(s.saveStates)
 	s.hostLoads = newBatcher(s.loadHosts)
 	s.jobEnds = newBatcher(s.deleteJobs)
 	if err = pool.Ping(ctx); err != nil {
@@ -130,6 +133,11 @@ func (s *Store) Close() { s.pool.Close() }
 // SchemaVersion is the number of the newest migration, which Open has applied.
 func (s *Store) SchemaVersion() int64 { return s.version }
 
+// NoteReader does nothing.
+//
+// Deprecated: a sweep does not give way to the site's readers.
+func (s *Store) NoteReader() {}
+
 // querier is a pool or a transaction.
 type querier interface {
 	Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error)
@@ -184,5 +192,5 @@ func orZero[T any](p *T) (v T) {
 	return v
 }
 
-// instant is t as Postgres keeps it.
-func instant(t time.Time) time.Time { return t.UTC().Truncate(time.Microsecond) }
+// Text and times as their columns keep them.
+var storable, instant = plain.Storable, decide.Instant

@@ -1,76 +1,18 @@
 package store
 
 import (
+	"bytes"
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/mcpmonitor/mcp-monitor/toolset"
+	"github.com/mcpmonitor/mcp-monitor/internal/decide"
 )
 
-// Visit is what one look at a URL saw.
-type Visit struct {
-	At     time.Time
-	Status Status
-	Detail string
-	// Verdicts holds the verdict on the URL itself, then one for each other URL
-	// that reading it needed. It is empty for a URL that is never dialled.
-	Verdicts []Verdict
-	// Read is set exactly when Status is ok.
-	Read *Read
-	// Blameless marks a failure that is known to be our own, such as our proxy's.
-	// It counts neither towards a status change nor towards backing off.
-	Blameless bool
-	// Card is nil if no card was looked for.
-	Card *CardSearch
-}
-
-// Read is a complete answer from a server, byte for byte.
-type Read struct {
-	Tools                    []json.RawMessage
-	Protocol                 string
-	ServerInfo, Instructions json.RawMessage // nil if the server gave none
-	Memo                     string          // what the next visit should try first
-}
-
-// heavySighting is the size, in bytes, from which a visit waits for Store.heavy.
-const heavySighting = 512 << 10
-
-// sighting is a Visit with the hashes that tell whether it saw anything new.
-type sighting struct {
-	Visit
-	readStamp, verdictStamp, cardStamp []byte
-	size                               int           // of what it read
-	list                               *toolset.List // parsed only if the read is new to some endpoint
-}
-
-func newSighting(v Visit) *sighting {
-	v.At = instant(v.At)
-	parts := [][]byte{[]byte(v.Status), []byte(v.Detail)}
-	if r := v.Read; r != nil {
-		parts = append(parts, []byte(r.Protocol), []byte(r.Memo), r.ServerInfo, r.Instructions)
-		for _, tool := range r.Tools {
-			parts = append(parts, tool)
-		}
-	}
-	v.Verdicts = keyed(v.Verdicts)
-	s := &sighting{Visit: v, readStamp: identify(parts...), verdictStamp: stampVerdicts(v.Verdicts)}
-	for _, part := range parts {
-		s.size += len(part)
-	}
-	if s.cardKnown() {
-		card := *v.Card
-		s.size += len(card.Raw)
-		card.Verdicts = keyed(card.Verdicts)
-		s.Card, s.cardStamp = &card, identify([]byte(card.URL), card.Raw, stampVerdicts(card.Verdicts))
-	}
-	return s
-}
-
-func (s *sighting) cardKnown() bool { return s.Card != nil && s.Card.Known }
+// largeVisit is the size, in bytes, from which a visit waits for Store.largeVisits.
+const largeVisit = 512 << 10
 
 // RecordVisit stores what a visit saw for each endpoint that lists its URL.
 // Each endpoint's new state commits together with the changes that follow from
@@ -80,110 +22,184 @@ func (s *sighting) cardKnown() bool { return s.Card != nil && s.Card.Known }
 // sweep is the sweep that the visit belongs to, or 0. plan says when an
 // endpoint with a given history is read next.
 func (s *Store) RecordVisit(ctx context.Context, visit Visit, endpoints []*DueEndpoint, sweep int64, plan func(History) Next) error {
-	seen := newSighting(visit)
+	v := decide.HashVisit(visit)
 	for _, due := range endpoints {
-		if due.state.matches(seen) && seen.At.After(orZero(due.state.checkedAt)) {
-			x := extension{state: due.state, observation: true, card: seen.cardKnown()}
-			x.extendVerdicts(seen.Verdicts)
-			if seen.cardKnown() {
-				x.extendVerdicts(seen.Card.Verdicts)
-			}
-			x.state.advance(seen, sweep, due.Requested, plan)
-			if done, _ := s.extensions.do(ctx, x); done {
+		if due.state.NothingNew(v) {
+			outcome := decide.Visit(decide.Known{State: due.state.State}, v, plan)
+			if saved, _ := s.updates.do(ctx, due.update(due.state, &outcome, sweep)); saved {
 				continue
 			}
 			// The row has changed since it was loaded, or another in its batch failed.
 		}
-		if err := s.recordNews(ctx, &seen, due, sweep, plan); err != nil {
-			return fmt.Errorf("record a visit to %s: %w", due.state.server, err)
+		if err := s.recordNews(ctx, v, due, sweep, plan); err != nil {
+			return fmt.Errorf("record a visit to %s: %w", due.state.Server, err)
 		}
 	}
 	return nil
 }
 
-// recordNews compares a sighting with the endpoint's locked state, part by part.
-func (s *Store) recordNews(ctx context.Context, sighted **sighting, due *DueEndpoint, sweep int64, plan func(History) Next) error {
-	turns := []chan struct{}{s.writers}
-	if (*sighted).size > heavySighting {
-		turns = []chan struct{}{s.heavy, s.writers}
+// update returns e as a visit leaves it: with the outcome's state, and no longer due.
+func (due *DueEndpoint) update(e state, outcome *decide.Outcome, sweep int64) pendingUpdate {
+	e.State, e.swept, e.deferred = outcome.State, max(e.swept, sweep), false
+	if due.Requested {
+		e.requestedAt = nil
 	}
-	for _, turn := range turns {
-		select {
-		case turn <- struct{}{}:
-			defer func() { <-turn }()
-		case <-ctx.Done():
-			return ctx.Err()
+	return pendingUpdate{state: e, outcome: outcome}
+}
+
+// recordNews applies a visit to one endpoint: lock, load, decide, write, append.
+func (s *Store) recordNews(ctx context.Context, v *decide.HashedVisit, due *DueEndpoint, sweep int64, plan func(History) Next) error {
+	if v.Size > largeVisit {
+		if err := s.largeVisits.Acquire(ctx, 1); err != nil {
+			return err
 		}
+		defer s.largeVisits.Release(1)
 	}
+	if err := s.writers.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer s.writers.Release(1)
+
 	return s.inTx(ctx, func(tx pgx.Tx) error {
-		state, err := one(ctx, tx, scanState, selectStates+`WHERE e.id = $1 FOR UPDATE OF e`, due.state.id)
+		e, err := one(ctx, tx, scanState, selectStates+`WHERE e.id = $1 FOR UPDATE OF e`, due.state.id)
+		if err != nil || !e.Applies(v, due.Target) {
+			return err
+		}
+		if !e.SameRead(v) {
+			v.Parse()
+		}
+		known, oldList, err := loadKnown(ctx, tx, &e, v)
 		if err != nil {
 			return err
 		}
-		if state.status == StatusDelisted || state.target != due.Target || (*sighted).At.Equal(orZero(state.checkedAt)) {
-			return nil
-		}
-		if !state.sameRead(*sighted) {
-			*sighted = (*sighted).parsed()
-		}
-		r := recording{tx: tx, seen: *sighted, extension: extension{state: state}}
-		for _, part := range []func(context.Context) error{r.recordVerdicts, r.recordRead, r.recordCard} {
-			if err := part(ctx); err != nil {
-				return err
-			}
-		}
-		for _, d := range r.drafts {
-			if err := d.complete(ctx, tx); err != nil {
-				return err
-			}
-		}
-		r.noteRealChange()
-		r.state.advance(r.seen, sweep, due.Requested, plan)
-		if _, err := tx.Exec(ctx, saveState, r.args()...); err != nil {
+		outcome := decide.Visit(known, v, plan)
+		if err := writeParts(ctx, tx, &e, v, &outcome); err != nil {
 			return err
 		}
-		return s.appendChanges(ctx, tx, r.drafts)
+		update := due.update(e, &outcome, sweep)
+		if err := update.write(ctx, tx); err != nil {
+			return err
+		}
+		return s.appendToLog(ctx, tx, e.changeRows(oldList, outcome.Changes...))
 	})
 }
 
-// parsed returns the sighting with its list parsed. A list that cannot be
-// compared makes it a failed visit.
-func (s *sighting) parsed() *sighting {
-	if s.Read == nil || s.list != nil {
-		return s
-	}
-	var err error
-	if s.list, err = toolset.New(s.Read.Tools); err == nil {
-		return s
-	}
-	failed := s.Visit
-	failed.Status, failed.Detail, failed.Read = StatusProtocolError, fmt.Sprintf("Its tool list cannot be read: %v.", err), nil
-	return newSighting(failed)
-}
-
-// recording is the transaction that applies one sighting to one endpoint.
-type recording struct {
-	extension
-	tx     pgx.Tx
-	seen   *sighting
-	drafts []*draft
-}
-
-// change starts a change of the endpoint, whose old state was last seen at previous.
-func (r *recording) change(kind Kind, previous *time.Time) *draft {
-	d := r.state.draft(kind, r.seen.At, previous)
-	r.drafts = append(r.drafts, d)
-	return d
-}
-
-// noteRealChange remembers the visit if it found a change of content that is
-// neither noise nor a repeat. The schedule learns from these.
-func (r *recording) noteRealChange() {
-	for _, d := range r.drafts {
-		content := d.Kind == KindTools || d.Kind == KindInstructions || d.Kind == KindCard
-		if content && d.Repeats == nil && d.Severity.AtLeast(toolset.Wording) {
-			r.state.changedAt, r.state.changedBeforeAt = &r.seen.At, r.state.changedAt
-			return
+// loadKnown loads those parts of an endpoint's record in which a visit differs.
+// oldList is the id of the list in the read that it returns.
+func loadKnown(ctx context.Context, tx pgx.Tx, e *state, v *decide.HashedVisit) (known decide.Known, oldList *int64, err error) {
+	known.State = e.State
+	if v.Read != nil && !e.SameRead(v) && (e.HasList || e.movedFrom != nil) {
+		if known.Read, oldList, err = loadGoodRead(ctx, tx, e, v.List.Hash); err != nil {
+			return known, nil, err
 		}
 	}
+	if e.CheckedAt == nil {
+		return known, oldList, nil // its first visit
+	}
+	if e.cardID != nil && !e.SameCard(v) {
+		if known.Card, err = loadCard(ctx, tx, *e.cardID); err != nil {
+			return known, nil, err
+		}
+	}
+	if e.Refused {
+		if known.Refusal, err = loadRefusal(ctx, tx, *e.refusalID); err != nil {
+			return known, nil, err
+		}
+	}
+	if known.Verdicts, err = openVerdicts(ctx, tx, e.id); err != nil {
+		return known, nil, err
+	}
+	known.Log, err = loggedChanges(ctx, tx, e.id, v.At.Add(-decide.RepeatWindow))
+	return known, oldList, err
+}
+
+// loadGoodRead returns the read that e's next one is compared with, if any, and
+// its list's id. The definitions are loaded only if the list's hash is not listHash.
+func loadGoodRead(ctx context.Context, tx pgx.Tx, e *state, listHash []byte) (read *decide.GoodRead, list *int64, err error) {
+	read = new(decide.GoodRead)
+	err = tx.QueryRow(ctx, `
+		SELECT l.id, l.hash, l.digest, e.last_read_at, coalesce(e.protocol, ''), e.id <> $1, e.host_id <> $3,
+			(SELECT body FROM blobs WHERE hash = e.server_info), (SELECT body FROM blobs WHERE hash = e.instructions)
+		FROM endpoints e JOIN lists l ON l.id = e.list_id WHERE e.id IN ($1, $2) ORDER BY e.id = $1 LIMIT 1`, e.id, e.movedFrom, e.hostID).
+		Scan(&list, &read.List.Hash, &read.List.Digest, &read.At, &read.Protocol, &read.FormerURL, &read.OtherHost,
+			(*[]byte)(&read.ServerInfo), (*[]byte)(&read.Instructions))
+	if errors.Is(err, pgx.ErrNoRows) {
+		return nil, nil, nil
+	}
+	if err == nil && !bytes.Equal(read.List.Hash, listHash) {
+		read.List.List, err = loadList(ctx, tx, *list)
+	}
+	return read, list, err
+}
+
+// writeParts stores the verdicts, read and card that are new, and points e to them.
+func writeParts(ctx context.Context, tx pgx.Tx, e *state, v *decide.HashedVisit, o *decide.Outcome) (err error) {
+	if o.Verdicts != nil {
+		ids, err := putVerdicts(ctx, tx, e, o.Verdicts.Periods, false, v.At)
+		if err != nil {
+			return err
+		}
+		if e.verdictID = nil; len(ids) > 0 {
+			e.verdictID = &ids[o.Verdicts.Deciding]
+		}
+		if o.Verdicts.Refuses {
+			e.refusalID = e.verdictID
+		} else if !o.State.Refused {
+			e.refusalID = nil
+		}
+	}
+	if o.NewList {
+		id, err := putList(ctx, tx, v.List)
+		if err != nil {
+			return err
+		}
+		e.listID = &id
+		if err := indexToolNames(ctx, tx, e, v.List.Tools); err != nil {
+			return err
+		}
+	}
+	if o.NewRead {
+		e.movedFrom = nil
+		if e.serverInfo, err = putBlob(ctx, tx, v.Read.ServerInfo); err != nil {
+			return err
+		}
+		if e.instructions, err = putBlob(ctx, tx, v.Read.Instructions); err != nil {
+			return err
+		}
+	}
+	if o.CardVerdicts != nil {
+		if _, err := putVerdicts(ctx, tx, e, o.CardVerdicts.Periods, true, v.At); err != nil {
+			return err
+		}
+	}
+	if o.NewCard != nil {
+		return replaceCard(ctx, tx, e, o.NewCard, v.At)
+	}
+	return nil
+}
+
+// write saves the state of a locked endpoint, in a new run if the outcome starts one.
+func (u *pendingUpdate) write(ctx context.Context, tx pgx.Tx) error {
+	if u.outcome.NewObservation {
+		if err := beginObservation(ctx, tx, &u.state); err != nil {
+			return err
+		}
+	}
+	_, err := tx.Exec(ctx, saveState, u.args()...)
+	return err
+}
+
+// changeRows ties changes to the endpoint, and those of its tools to the lists before and after.
+func (e *state) changeRows(oldList *int64, changes ...*decide.Change) []changeRow {
+	rows := make([]changeRow, len(changes))
+	for i, c := range changes {
+		rows[i] = changeRow{Change: c, serverID: e.serverID, endpointID: new(e.id)}
+		switch c.Kind {
+		case KindTools:
+			rows[i].beforeList, rows[i].afterList = oldList, e.listID
+		case KindBaseline:
+			rows[i].afterList = e.listID
+		}
+	}
+	return rows
 }

@@ -28,7 +28,9 @@ type Worker struct {
 	// for each that any process pauses.
 	Paused func(host string, until time.Time)
 	Now    time.Time
-	// Crowding, if set, is called whenever a site finds that a sweep is slowing its readers.
+	// Crowding is never called.
+	//
+	// Deprecated: a sweep does not give way to the site's readers.
 	Crowding func()
 	Log      *slog.Logger
 }

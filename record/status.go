@@ -1,4 +1,4 @@
-package store
+package record
 
 // Status is what the last look at an endpoint came to.
 type Status string
@@ -31,9 +31,3 @@ func Statuses() []Status {
 		StatusTemplatedURL, StatusInvalidURL, StatusPrivateAddress, StatusPending, StatusDelisted,
 	}
 }
-
-// The details of the two statuses that no visit gives.
-const (
-	detailPending  = "It is listed, and has not been visited yet."
-	detailDelisted = "It is no longer in the registry; its history stays."
-)

@@ -1,0 +1,36 @@
+// Package weburl spells the parts of a URL in one way, so that URLs can be
+// compared, grouped and counted.
+package weburl
+
+import (
+	"net"
+	"net/url"
+	"strings"
+
+	"golang.org/x/net/idna"
+)
+
+// Host returns u's host name in lower case, and in ASCII if it is international.
+func Host(u *url.URL) string {
+	host := strings.ToLower(u.Hostname())
+	if strings.ContainsFunc(host, func(r rune) bool { return r >= 0x80 }) {
+		if ascii, err := idna.Lookup.ToASCII(host); err == nil {
+			return ascii
+		}
+	}
+	return host
+}
+
+// Origin returns the scheme, host and port that share one robots.txt, without a default port.
+func Origin(u *url.URL) *url.URL {
+	origin := &url.URL{Scheme: strings.ToLower(u.Scheme)}
+	port := u.Port()
+	if (origin.Scheme == "https" && port == "443") || (origin.Scheme == "http" && port == "80") {
+		port = ""
+	}
+	origin.Host = strings.TrimSuffix(net.JoinHostPort(Host(u), port), ":")
+	return origin
+}
+
+// SameOrigin reports whether two URLs have one Origin.
+func SameOrigin(a, b *url.URL) bool { return *Origin(a) == *Origin(b) }

@@ -1,0 +1,36 @@
+package record
+
+import (
+	"time"
+
+	"github.com/mcpmonitor/mcp-monitor/robots"
+)
+
+// Purpose says why a visit needed a URL.
+type Purpose string
+
+// The purposes.
+const (
+	PurposeEndpoint Purpose = "endpoint" // the listed URL
+	PurposeHop      Purpose = "hop"      // a redirect's target, or an SSE message URL
+	PurposeCard     Purpose = "card"     // on the way to the card that was found
+)
+
+// RobotsFile is one answer to a request for robots.txt.
+type RobotsFile struct {
+	URL       string
+	Status    int    // 0 if there was no answer
+	Body      []byte // nil unless Status is 2xx
+	FetchedAt time.Time
+	// Hash is the SHA-256 of Body; Fingerprint is that of robots.File.
+	Hash, Fingerprint [32]byte
+}
+
+// Verdict is a decision on one URL, with the file that it came from. Where the
+// file could not be had, the URL is refused with no rule.
+type Verdict struct {
+	robots.Verdict
+	Purpose Purpose
+	Agent   string
+	File    *RobotsFile
+}

@@ -1,0 +1,57 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/decide"
+	"github.com/mcpmonitor/mcp-monitor/toolset"
+)
+
+// putList stores a list and those of its definitions that are new, and returns its id.
+func putList(ctx context.Context, tx pgx.Tx, list *decide.ToolList) (id int64, err error) {
+	hashes, raws := make([][]byte, len(list.Tools)), make([][]byte, len(list.Tools))
+	for i := range list.Tools {
+		tool := &list.Tools[i]
+		hashes[i], raws[i] = tool.Hash[:], tool.Raw
+	}
+	const find = `SELECT id FROM lists WHERE order_hash = $1`
+	order := decide.HashParts(hashes...)
+	if id, err = one(ctx, tx, pgx.RowTo[int64], find, order); !errors.Is(err, ErrNotFound) {
+		return id, err
+	}
+	var statements pgx.Batch
+	// In the order of the hashes, so that two writers cannot deadlock.
+	statements.Queue(`
+		INSERT INTO definitions (hash, raw)
+		SELECT hash, raw FROM unnest($1::bytea[], $2::bytea[]) WITH ORDINALITY AS d (hash, raw, n) ORDER BY hash, n
+		ON CONFLICT DO NOTHING`, hashes, raws)
+	statements.Queue(`
+		INSERT INTO lists (order_hash, hash, definitions, tools, digest, extras_digest)
+		VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`,
+		order, list.Hash, hashes, len(hashes), list.Digest, list.ExtrasDigest)
+	statements.Queue(find, order).QueryRow(func(row pgx.Row) error { return row.Scan(&id) })
+	err = tx.SendBatch(ctx, &statements).Close()
+	return id, err
+}
+
+// listDefinitions returns a stored list's definitions, in served order.
+func listDefinitions(ctx context.Context, q querier, id int64) ([]json.RawMessage, error) {
+	return collect(ctx, q, func(row pgx.CollectableRow) (raw json.RawMessage, err error) {
+		err = row.Scan((*[]byte)(&raw))
+		return raw, err
+	}, `SELECT (SELECT raw FROM definitions WHERE hash = u.hash)
+		FROM lists l, unnest(l.definitions) WITH ORDINALITY AS u (hash, n) WHERE l.id = $1 ORDER BY n`, id)
+}
+
+// loadList returns a stored list.
+func loadList(ctx context.Context, q querier, id int64) (*toolset.List, error) {
+	raws, err := listDefinitions(ctx, q, id)
+	if err != nil {
+		return nil, err
+	}
+	return toolset.New(raws)
+}
