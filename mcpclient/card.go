@@ -68,15 +68,15 @@ func newCard(raw []byte, m map[string]gjson.Result) *Card {
 		m["tools"], members(m["capabilities"])["tools"], members(m["mcp_server"])["tools"], members(m["server"])["tools"],
 		m["toolCount"], m["tool_count"], m["toolsCount"], m["tools_count"],
 	} {
-		if c.claim(claim); c.Count != nil || c.Dynamic {
+		if c.addToolClaim(claim); c.Count != nil || c.Dynamic {
 			break
 		}
 	}
 	return c
 }
 
-// claim takes in one way of stating tools, if value is one.
-func (c *Card) claim(value gjson.Result) {
+// addToolClaim takes in one way of stating tools, if value is one.
+func (c *Card) addToolClaim(value gjson.Result) {
 	switch {
 	case value.Type == gjson.String:
 		c.Dynamic = isDynamic(value)
@@ -86,7 +86,7 @@ func (c *Card) claim(value gjson.Result) {
 		}
 	case value.IsObject():
 		if count := members(value)["count"]; count.Type == gjson.Number {
-			c.claim(count)
+			c.addToolClaim(count)
 		}
 	case value.IsArray():
 		count := 0

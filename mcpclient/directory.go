@@ -137,7 +137,7 @@ func (d *directory) resolve(reference string) string {
 	if reference == "" || err != nil || !requestable(u) {
 		return ""
 	}
-	return bare(u).String()
+	return withoutCredentials(u).String()
 }
 
 func (d *directory) addLink(reference, name string) {
@@ -203,9 +203,9 @@ func (d *directory) add(l *listing) {
 	}
 }
 
-// naming returns the listing that names the endpoint at a, if there is one. An
+// listingFor returns the listing that names the endpoint at a, if there is one. An
 // endpoint written without a query stands for that path with any.
-func (d *directory) naming(a address) *listing {
+func (d *directory) listingFor(a address) *listing {
 	if l := cmp.Or(d.byAddress[a], d.byAddress[address{host: a.host, path: a.path}]); l != nil {
 		return l
 	}
@@ -221,7 +221,7 @@ func (d *directory) naming(a address) *listing {
 func (d *directory) linksFor(a address) []link {
 	var groups [unrelated + 1][]link
 	for _, l := range d.links {
-		if i := a.affinity(l); len(groups[i]) < maxLinks {
+		if i := a.matchScore(l); len(groups[i]) < maxLinks {
 			groups[i] = append(groups[i], l)
 		}
 	}

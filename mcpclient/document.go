@@ -102,7 +102,7 @@ func readDocument(r *reply) ([]byte, error) {
 	if strings.HasPrefix(strings.ToLower(r.Header.Get("Content-Type")), "text/event-stream") {
 		return nil, nil // an MCP route that takes every path, and may never end
 	}
-	var left allowance
+	var left byteLimit
 	left.Store(maxCardBytes)
 	in := &meteredReader{body: r.Body, left: &left}
 	var body bytes.Buffer
@@ -110,8 +110,8 @@ func readDocument(r *reply) ([]byte, error) {
 	opening := bytes.TrimSpace(textfile.Decode(body.Bytes()))
 	if err == nil && len(opening) > 0 && opening[0] != '{' && opening[0] != '[' {
 		body.Write(r.excerpt(in))
-	} else if _, err = body.ReadFrom(in); errors.Is(err, errOverAllowance) {
-		return nil, r.blame(tooLarge("The server card is larger than %d MiB after decompression, which is our limit.", maxCardBytes>>20))
+	} else if _, err = body.ReadFrom(in); errors.Is(err, errOverLimit) {
+		return nil, r.annotate(tooLarge("The server card is larger than %d MiB after decompression, which is our limit.", maxCardBytes>>20))
 	} else if err != nil {
 		return nil, readFailure(cardRequest, err)
 	}
@@ -125,10 +125,10 @@ func readDocument(r *reply) ([]byte, error) {
 	}
 	var n nesting
 	if scan(&n, text); n.depth > maxDepth {
-		return nil, r.blame(tooDeep())
+		return nil, r.annotate(tooDeep())
 	}
 	if countValues(string(text)) > maxValues {
-		return nil, r.blame(tooManyValues())
+		return nil, r.annotate(tooManyValues())
 	}
 	if !gjson.ValidBytes(text) {
 		return nil, nil

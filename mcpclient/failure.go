@@ -144,7 +144,7 @@ func rpcFailure(what string, rpcError gjson.Result) *failure {
 	if f.code != 0 {
 		code = " " + strconv.FormatInt(f.code, 10)
 	}
-	f.detail = fmt.Sprintf("The server answered %s with JSON-RPC error%s%s.", what, code, aside(errorText(rpcError)))
+	f.detail = fmt.Sprintf("The server answered %s with JSON-RPC error%s%s.", what, code, parenthesized(errorText(rpcError)))
 	return f
 }
 
@@ -170,7 +170,7 @@ func statusFailure(what string, resp *http.Response, body []byte) *failure {
 		words = ""
 	}
 	status := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", f.status, http.StatusText(f.status)))
-	answered := fmt.Sprintf("The server answered %s with %s%s", what, status, aside(words))
+	answered := fmt.Sprintf("The server answered %s with %s%s", what, status, parenthesized(words))
 	retryAfter := resp.Header.Get("Retry-After")
 
 	advice := ""
@@ -293,8 +293,8 @@ func firewall(resp *http.Response, body []byte) (vendor string, found bool) {
 		slices.ContainsFunc(refusalMarks, func(mark string) bool { return strings.Contains(page, mark) })
 }
 
-// aside sets a server's words in brackets, or gives nothing for none.
-func aside(words string) string {
+// parenthesized sets a server's words in brackets, or gives nothing for none.
+func parenthesized(words string) string {
 	if words = printable(words, 160); words == "" {
 		return ""
 	}

@@ -37,13 +37,13 @@ func FindCard(ctx context.Context, endpoint *url.URL, fetch func(ctx context.Con
 	return nil, nil
 }
 
-// A presumption says when a document that is one card is the endpoint's.
-type presumption int
+// A matchRule says when a document that is one card is the endpoint's.
+type matchRule int
 
 const (
-	ifNamed      presumption = iota // only if it names the endpoint
-	unlessOthers                    // also if it names none
-	certainly                       // whatever it names
+	ifNamed      matchRule = iota // only if it names the endpoint
+	unlessOthers                  // also if it names none
+	certainly                     // whatever it names
 )
 
 // A search is one call of FindCard.
@@ -54,7 +54,7 @@ type search struct {
 	followed int
 }
 
-func (s *search) look(ctx context.Context, place string, p presumption) (*Card, error) {
+func (s *search) look(ctx context.Context, place string, p matchRule) (*Card, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -66,7 +66,7 @@ func (s *search) look(ctx context.Context, place string, p presumption) (*Card, 
 	doc.once.Do(func() { doc.parsed = newDirectory(cmp.Or(doc.URL, place), doc.Body) })
 	d := doc.parsed
 
-	named := d.naming(s.endpoint)
+	named := d.listingFor(s.endpoint)
 	if named != nil && named.link != "" {
 		if card, err := s.follow(ctx, named.link, certainly); card != nil || err != nil {
 			return card, err
@@ -80,7 +80,7 @@ func (s *search) look(ctx context.Context, place string, p presumption) (*Card, 
 	}
 	for _, link := range d.linksFor(s.endpoint) {
 		linked := ifNamed
-		if d.entries == 1 && p != ifNamed || s.endpoint.affinity(link) == beneath {
+		if d.entries == 1 && p != ifNamed || s.endpoint.matchScore(link) == beneath {
 			linked = unlessOthers
 		}
 		if card, err := s.follow(ctx, link.url, linked); card != nil || err != nil {
@@ -90,7 +90,7 @@ func (s *search) look(ctx context.Context, place string, p presumption) (*Card, 
 	return nil, nil
 }
 
-func (s *search) follow(ctx context.Context, link string, p presumption) (*Card, error) {
+func (s *search) follow(ctx context.Context, link string, p matchRule) (*Card, error) {
 	if s.seen[link] || s.followed == maxLinks {
 		return nil, nil
 	}
@@ -123,7 +123,7 @@ const (
 	unrelated
 )
 
-func (a address) affinity(l link) int {
+func (a address) matchScore(l link) int {
 	if l.address.host == a.host && a.path != "" && path.Dir(l.address.path) == a.path {
 		return beneath
 	}

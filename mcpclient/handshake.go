@@ -34,21 +34,21 @@ func versionsIn(text string) []string {
 	return versions
 }
 
-// A greeting is what a server says of itself before it lists anything.
-type greeting struct {
+// A serverHello is what a server says of itself before it lists anything.
+type serverHello struct {
 	offered, protocol        string
 	serverInfo, instructions json.RawMessage
 	toolless                 bool // it states its capabilities, and tools are not among them
 }
 
-func greet(offered string, result map[string]gjson.Result) *greeting {
+func parseHello(offered string, result map[string]gjson.Result) *serverHello {
 	info := members(result["_meta"], mcp.MetaKeyServerInfo)[mcp.MetaKeyServerInfo]
 	if present(result["serverInfo"]) {
 		info = result["serverInfo"]
 	}
 	capabilities := result["capabilities"]
 	tools := members(capabilities, "tools")["tools"]
-	return &greeting{
+	return &serverHello{
 		offered: offered, protocol: offered, serverInfo: rawOrNil(info), instructions: rawOrNil(result["instructions"]),
 		toolless: present(capabilities) && (!present(tools) || tools.Type == gjson.False),
 	}
@@ -56,11 +56,11 @@ func greet(offered string, result map[string]gjson.Result) *greeting {
 
 // discover opens the stateless era. If the server names other versions of that
 // era, the newest is tried, known to us or not: all we need is a list.
-func (s *session) discover(ctx context.Context, version string, patience time.Duration) (*greeting, error) {
+func (s *session) discover(ctx context.Context, version string, openTimeout time.Duration) (*serverHello, error) {
 	version = cmp.Or(version, statelessVersion)
 	for retried := false; ; retried = true {
 		s.speakStateless(version)
-		result, err := s.probe(ctx, patience)
+		result, err := s.probe(ctx, openTimeout)
 		if err == nil {
 			return s.discovered(version, result)
 		}
@@ -100,14 +100,14 @@ func (s *session) speakStateless(version string) {
 	s.conn.SetProtocolVersion(version)
 }
 
-// probe sends server/discover, and gives up after patience unless that is 0.
-func (s *session) probe(ctx context.Context, patience time.Duration) (map[string]gjson.Result, error) {
-	if patience == 0 {
+// probe sends server/discover, and gives up after openTimeout unless that is 0.
+func (s *session) probe(ctx context.Context, openTimeout time.Duration) (map[string]gjson.Result, error) {
+	if openTimeout == 0 {
 		return s.call(ctx, mcp.MethodServerDiscover, params{})
 	}
 	brief, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer time.AfterFunc(patience, cancel).Stop()
+	defer time.AfterFunc(openTimeout, cancel).Stop()
 	s.wire.ctx = brief
 	result, err := s.call(ctx, mcp.MethodServerDiscover, params{})
 	s.wire.ctx = ctx
@@ -117,7 +117,7 @@ func (s *session) probe(ctx context.Context, patience time.Duration) (map[string
 	return result, err
 }
 
-func (s *session) discovered(version string, result map[string]gjson.Result) (*greeting, error) {
+func (s *session) discovered(version string, result map[string]gjson.Result) (*serverHello, error) {
 	supported := versionsIn(result["supportedVersions"].Raw)
 	if len(supported) == 0 || !isStateless(supported[0]) {
 		return nil, protocolFailure("The server's answer to server/discover names no stateless protocol version in supportedVersions.")
@@ -126,12 +126,12 @@ func (s *session) discovered(version string, result map[string]gjson.Result) (*g
 		version = supported[0]
 		s.speakStateless(version)
 	}
-	return greet(version, result), nil
+	return parseHello(version, result), nil
 }
 
 // initialize opens a session. A server should answer a version it does not
 // know with one it does, but some refuse, and are offered others in turn.
-func (s *session) initialize(ctx context.Context, version string) (*greeting, error) {
+func (s *session) initialize(ctx context.Context, version string) (*serverHello, error) {
 	version = cmp.Or(version, sessionVersions[0])
 	untried := slices.Clone(sessionVersions)
 	for {
@@ -162,11 +162,11 @@ func (f *failure) refusesVersion() bool {
 		strings.Contains(said, "version") && (f.rpc || f.status == http.StatusBadRequest || strings.Contains(said, "protocol"))
 }
 
-func (s *session) initialized(ctx context.Context, offered string, result map[string]gjson.Result) (*greeting, error) {
+func (s *session) initialized(ctx context.Context, offered string, result map[string]gjson.Result) (*serverHello, error) {
 	if result == nil {
 		return nil, protocolFailure("The result of the server's answer to initialize is not an object.")
 	}
-	g := greet(offered, result)
+	g := parseHello(offered, result)
 	g.protocol = cmp.Or(printable(result["protocolVersion"].Str, 40), offered)
 	// Given a stateless version, mcp-go would leave out the session's id.
 	if isVersion(g.protocol) && !isStateless(g.protocol) {

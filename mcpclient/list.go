@@ -21,7 +21,7 @@ const emptyCursor = `""`
 // Some servers put a cursor on their last page. So a page that brings no new
 // tool ends the list, and is dropped, if it was asked for with the empty cursor
 // or if it hands back the cursor that it was asked for with.
-func (s *session) listTools(ctx context.Context, g *greeting) ([]json.RawMessage, error) {
+func (s *session) listTools(ctx context.Context, g *serverHello) ([]json.RawMessage, error) {
 	tools := []json.RawMessage{}
 	var names nameSet
 	followed := map[string]bool{}

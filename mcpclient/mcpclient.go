@@ -69,7 +69,7 @@ func Read(ctx context.Context, hc *http.Client, endpoint string, opts Options) (
 	ctx, cancel := withClientTimeout(ctx, hc)
 	defer cancel()
 
-	v := &visit{sender: newSender(hc), endpoint: target, client: introduce(opts)}
+	v := &listRead{sender: newSender(hc), endpoint: target, client: clientInfo(opts)}
 	result, err := v.read(ctx, plan(opts))
 	if err == nil {
 		return result, nil
@@ -114,7 +114,7 @@ func plan(opts Options) []approach {
 
 // read tries each approach until one gives a list or a final answer, and else
 // returns the most telling failure.
-func (v *visit) read(ctx context.Context, order []approach) (*Result, error) {
+func (v *listRead) read(ctx context.Context, order []approach) (*Result, error) {
 	var (
 		best     *failure // always set by the end: initialize is never passed over
 		bestRank = -1
@@ -122,7 +122,7 @@ func (v *visit) read(ctx context.Context, order []approach) (*Result, error) {
 		stalled  *approach // worth a second try
 	)
 	for i, a := range order {
-		result, err := v.try(ctx, a, patience(ctx))
+		result, err := v.try(ctx, a, openTimeout(ctx))
 		f, answered := errors.AsType[*failure](err)
 		switch {
 		case err == nil:
@@ -131,7 +131,7 @@ func (v *visit) read(ctx context.Context, order []approach) (*Result, error) {
 			if stalled == nil && (i == 0 || a.era == stateless) {
 				stalled = &a
 			}
-		case !answered && a.era == stateless && !v.greeted && isHangUp(err):
+		case !answered && a.era == stateless && !v.handshakeDone && isHangUp(err):
 			// Some older servers drop the connection on a method they do not know.
 			crash = err
 		case !answered || f.final:

@@ -34,23 +34,23 @@ func parseTarget(raw string) (*url.URL, error) {
 	if err != nil || !requestable(u) {
 		return nil, errors.New("not an http or https URL")
 	}
-	return bare(u), nil
+	return withoutCredentials(u), nil
 }
 
 func requestable(u *url.URL) bool {
 	return (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != ""
 }
 
-// bare returns a copy of u without credentials or a fragment.
-func bare(u *url.URL) *url.URL {
+// withoutCredentials returns a copy of u without credentials or a fragment.
+func withoutCredentials(u *url.URL) *url.URL {
 	c := *u
 	c.User, c.Fragment, c.RawFragment = nil, "", ""
 	c.RawQuery = strings.ReplaceAll(c.RawQuery, " ", "%20")
 	return &c
 }
 
-// shown writes a URL for a sentence, without the query, which may hold a token.
-func shown(u *url.URL) string {
+// displayURL writes a URL for a sentence, without the query, which may hold a token.
+func displayURL(u *url.URL) string {
 	return printable(u.Scheme+"://"+u.Host+u.EscapedPath(), 200)
 }
 
@@ -105,17 +105,17 @@ func (s *sender) send(ctx context.Context, method string, target *url.URL, heade
 		r.finish()
 		next, err := at.Parse(location)
 		if err != nil || !requestable(next) {
-			f := protocolFailure("The server redirects to something that is not an http or https URL%s.", aside(location))
+			f := protocolFailure("The server redirects to something that is not an http or https URL%s.", parenthesized(location))
 			f.status = r.StatusCode
 			return nil, f
 		}
 		if hops == maxRedirects {
-			f := protocolFailure("The server redirects more than %d times, lastly to %s; list the final URL, or break the loop.", maxRedirects, shown(next))
+			f := protocolFailure("The server redirects more than %d times, lastly to %s; list the final URL, or break the loop.", maxRedirects, displayURL(next))
 			f.status, f.final = r.StatusCode, true
 			return nil, f
 		}
-		next = bare(next)
-		lasting = lasting && isLasting(r.StatusCode, at, next)
+		next = withoutCredentials(next)
+		lasting = lasting && isStableRedirect(r.StatusCode, at, next)
 		if at = next; r.StatusCode == http.StatusSeeOther && method == http.MethodPost {
 			method, body, lasting = http.MethodGet, nil, false
 		}
@@ -130,9 +130,9 @@ func isRedirect(status int) bool {
 	return false
 }
 
-// isLasting reports whether a redirect will hold for the rest of a visit: it
+// isStableRedirect reports whether a redirect will hold for the rest of a read: it
 // is permanent, or only mends the scheme or a final slash.
-func isLasting(status int, from, to *url.URL) bool {
+func isStableRedirect(status int, from, to *url.URL) bool {
 	return status == http.StatusMovedPermanently || status == http.StatusPermanentRedirect ||
 		from.Host == to.Host && from.RawQuery == to.RawQuery && strings.TrimSuffix(from.Path, "/") == strings.TrimSuffix(to.Path, "/")
 }
@@ -145,7 +145,7 @@ func (s *sender) hop(ctx context.Context, method string, at *url.URL, header htt
 	req, err := http.NewRequestWithContext(ctx, method, at.String(), bytes.NewReader(body))
 	if err != nil {
 		cancel()
-		return nil, protocolFailure("The server sent us to a URL that cannot be requested (%s).", shown(at))
+		return nil, protocolFailure("The server sent us to a URL that cannot be requested (%s).", displayURL(at))
 	}
 	req.Header = header.Clone()
 	if len(body) == 0 {
@@ -154,7 +154,7 @@ func (s *sender) hop(ctx context.Context, method string, at *url.URL, header htt
 	resp, err := s.transport.RoundTrip(req) //nolint:bodyclose // the reply's owner closes it
 	if err != nil {
 		cancel()
-		return nil, fmt.Errorf("%s %s: %w", method, shown(at), err)
+		return nil, fmt.Errorf("%s %s: %w", method, displayURL(at), err)
 	}
 	if resp.Body == nil {
 		resp.Body = http.NoBody
@@ -167,7 +167,7 @@ func (s *sender) hop(ctx context.Context, method string, at *url.URL, header htt
 func (r *reply) decoded() (*reply, error) {
 	if err := decompress.Response(r.Response); err != nil && r.ok() {
 		r.abort()
-		f := protocolFailure("The server's answer has a Content-Encoding that we cannot decode%s.", aside(r.Header.Get("Content-Encoding")))
+		f := protocolFailure("The server's answer has a Content-Encoding that we cannot decode%s.", parenthesized(r.Header.Get("Content-Encoding")))
 		f.status = r.StatusCode
 		return nil, f
 	}
@@ -209,36 +209,36 @@ func (r *reply) excerpt(body io.Reader) []byte {
 
 // refusal describes a reply to what whose status is not a success.
 func (r *reply) refusal(what string) *failure {
-	return r.blame(statusFailure(what, r.Response, r.excerpt(r.Body)))
+	return r.annotate(statusFailure(what, r.Response, r.excerpt(r.Body)))
 }
 
-// blame notes in f which answer it is about.
-func (r *reply) blame(f *failure) *failure {
+// annotate notes in f which answer it is about.
+func (r *reply) annotate(f *failure) *failure {
 	f.status = r.StatusCode
 	if r.redirected {
-		f.detail += " That was after a redirect to " + shown(r.url) + "."
+		f.detail += " That was after a redirect to " + displayURL(r.url) + "."
 	}
 	return f
 }
 
-// An allowance is the number of bytes that may still be read.
-type allowance struct{ atomic.Int64 }
+// A byteLimit is the number of bytes that may still be read.
+type byteLimit struct{ atomic.Int64 }
 
-// errOverAllowance is the error of a read past an allowance.
-var errOverAllowance = errors.New("too many bytes")
+// errOverLimit is the error of a read past a byteLimit.
+var errOverLimit = errors.New("too many bytes")
 
-// A meteredReader charges what it reads to an allowance. Its first error
+// A meteredReader charges what it reads to a byteLimit. Its first error
 // stays, as bufio.Reader.Peek reports an error only once.
 type meteredReader struct {
 	body io.Reader
-	left *allowance
+	left *byteLimit
 	err  error
 }
 
 func (m *meteredReader) Read(p []byte) (n int, err error) {
 	if m.err == nil {
 		if n, m.err = m.body.Read(p); m.left.Add(-int64(n)) < 0 {
-			n, m.err = 0, errOverAllowance
+			n, m.err = 0, errOverLimit
 		}
 	}
 	return n, m.err

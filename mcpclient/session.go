@@ -17,12 +17,12 @@ import (
 
 var silent = slog.New(slog.DiscardHandler)
 
-// A visit is one call of Read.
-type visit struct {
+// A listRead is one call of Read.
+type listRead struct {
 	*sender
-	endpoint *url.URL
-	client   implementation
-	greeted  bool // the latest handshake succeeded
+	endpoint      *url.URL
+	client        implementation
+	handshakeDone bool // the latest handshake succeeded
 }
 
 type implementation struct {
@@ -30,14 +30,14 @@ type implementation struct {
 	Version string `json:"version"`
 }
 
-func introduce(opts Options) implementation {
+func clientInfo(opts Options) implementation {
 	return implementation{Name: cmp.Or(opts.ClientName, "mcp-monitor"), Version: cmp.Or(opts.ClientVersion, "0")}
 }
 
-// patience is how long an opening may go unanswered while other eras remain
+// openTimeout is how long an opening may go unanswered while other eras remain
 // to be tried: some servers ignore server/discover, and a Streamable HTTP
 // server may answer a GET with a stream that says nothing.
-func patience(ctx context.Context) time.Duration {
+func openTimeout(ctx context.Context) time.Duration {
 	const most = 5 * time.Second
 	if deadline, ok := ctx.Deadline(); ok {
 		return max(min(most, time.Until(deadline)/3), time.Millisecond)
@@ -47,27 +47,27 @@ func patience(ctx context.Context) time.Duration {
 
 // try reads the list in one era. A session that the server forgets is started
 // again, once.
-func (v *visit) try(ctx context.Context, a approach, patience time.Duration) (*Result, error) {
-	result, err := v.converse(ctx, a, patience)
+func (v *listRead) try(ctx context.Context, a approach, openTimeout time.Duration) (*Result, error) {
+	result, err := v.readSession(ctx, a, openTimeout)
 	if errors.Is(err, errSessionLost) {
-		return v.converse(ctx, a, patience)
+		return v.readSession(ctx, a, openTimeout)
 	}
 	return result, err
 }
 
 var errSessionLost = errors.New("the session is gone")
 
-func (v *visit) converse(ctx context.Context, a approach, patience time.Duration) (result *Result, err error) {
-	v.greeted = false
-	s, err := v.open(ctx, a.era, patience)
+func (v *listRead) readSession(ctx context.Context, a approach, openTimeout time.Duration) (result *Result, err error) {
+	v.handshakeDone = false
+	s, err := v.open(ctx, a.era, openTimeout)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { s.close(err) }()
 
-	var g *greeting
+	var g *serverHello
 	if a.era == stateless {
-		g, err = s.discover(ctx, a.version, patience)
+		g, err = s.discover(ctx, a.version, openTimeout)
 	} else {
 		g, err = s.initialize(ctx, a.version)
 	}
@@ -77,7 +77,7 @@ func (v *visit) converse(ctx context.Context, a approach, patience time.Duration
 		}
 		return nil, err
 	}
-	v.greeted = true
+	v.handshakeDone = true
 
 	s.wire.left.Store(maxListBytes)
 	tools, err := s.listTools(ctx, g)
@@ -110,14 +110,14 @@ type session struct {
 	bytes, values int // of the long results so far
 }
 
-func (v *visit) open(ctx context.Context, e era, patience time.Duration) (*session, error) {
+func (v *listRead) open(ctx context.Context, e era, openTimeout time.Duration) (*session, error) {
 	w := &wire{sender: v.sender, ctx: ctx, target: v.endpoint}
 	w.left.Store(maxListBytes)
 	s := &session{wire: w, client: v.client}
 	hc := &http.Client{Transport: w}
 	var err error
 	if e == httpSSE {
-		w.stream = newStream(ctx, patience)
+		w.stream = newStream(ctx, openTimeout)
 		s.conn, err = transport.NewSSE(v.endpoint.String(), transport.WithHTTPClient(hc), transport.WithSSELogger(silent))
 	} else {
 		s.conn, err = transport.NewStreamableHTTP(v.endpoint.String(), transport.WithHTTPBasicClient(hc), transport.WithHTTPLogger(silent))
@@ -125,7 +125,7 @@ func (v *visit) open(ctx context.Context, e era, patience time.Duration) (*sessi
 	if err != nil {
 		return nil, err
 	}
-	if err := s.conn.Start(undated{ctx}); err != nil {
+	if err := s.conn.Start(noDeadline{ctx}); err != nil {
 		s.close(err)
 		return nil, fromWire(err)
 	}
@@ -147,11 +147,11 @@ func (s *session) close(outcome error) {
 	}
 }
 
-// undated hides a context's deadline, though not its end. In the instant between
+// noDeadline hides a context's deadline, though not its end. In the instant between
 // the two, mcp-go's HTTP+SSE transport returns neither a result nor an error.
-type undated struct{ context.Context }
+type noDeadline struct{ context.Context }
 
-func (undated) Deadline() (time.Time, bool) { return time.Time{}, false }
+func (noDeadline) Deadline() (time.Time, bool) { return time.Time{}, false }
 
 // fromWire strips what mcp-go and http.Client wrap round the wire's errors,
 // which includes the whole URL.
@@ -192,19 +192,19 @@ func (s *session) call(ctx context.Context, method mcp.MCPMethod, p params) (map
 	if s.meta != nil {
 		request.Header = http.Header{mcp.HeaderMethod: {string(method)}}
 	}
-	response, err := s.conn.SendRequest(undated{ctx}, request)
+	response, err := s.conn.SendRequest(noDeadline{ctx}, request)
 	if err != nil {
 		return nil, fromWire(err)
 	}
-	if s.wire.aside != "" {
+	if s.wire.setAside != "" {
 		// A list's first bytes are too few to matter, and most lists have no more.
-		if s.bytes += len(s.wire.aside); s.bytes > maxValues/10 {
-			s.values += countValues(s.wire.aside)
+		if s.bytes += len(s.wire.setAside); s.bytes > maxValues/10 {
+			s.values += countValues(s.wire.setAside)
 		}
 		if s.values > maxValues {
 			return nil, tooManyValues()
 		}
-		return members(gjson.Parse(s.wire.aside), resultMembers...), nil
+		return members(gjson.Parse(s.wire.setAside), resultMembers...), nil
 	}
 	return members(gjson.ParseBytes(response.Result), resultMembers...), nil
 }

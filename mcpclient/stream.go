@@ -14,10 +14,10 @@ const streamRequest = "the GET that opens an event stream"
 
 // A stream is the long-lived response on which an HTTP+SSE server answers.
 type stream struct {
-	patience time.Duration   // for the endpoint event; 0 is no limit
-	ctx      context.Context //nolint:containedctx // the stream's lifetime
-	stop     context.CancelFunc
-	readers  sync.WaitGroup
+	openTimeout time.Duration   // for the endpoint event; 0 is no limit
+	ctx         context.Context //nolint:containedctx // the stream's lifetime
+	stop        context.CancelFunc
+	readers     sync.WaitGroup
 
 	inbox chan event    // unbuffered, so it is empty once ended is closed
 	ended chan struct{} // closed after err is set
@@ -26,8 +26,8 @@ type stream struct {
 	relay *io.PipeWriter // the stream that mcp-go reads
 }
 
-func newStream(ctx context.Context, patience time.Duration) *stream {
-	s := &stream{patience: patience, inbox: make(chan event), ended: make(chan struct{})}
+func newStream(ctx context.Context, openTimeout time.Duration) *stream {
+	s := &stream{openTimeout: openTimeout, inbox: make(chan event), ended: make(chan struct{})}
 	s.ctx, s.stop = context.WithCancel(ctx)
 	return s
 }
@@ -46,8 +46,8 @@ func (s *stream) close() {
 func (w *wire) openStream(header http.Header) (*http.Response, error) {
 	s := w.stream
 	inTime := func() bool { return true }
-	if s.patience > 0 {
-		inTime = time.AfterFunc(s.patience, s.stop).Stop
+	if s.openTimeout > 0 {
+		inTime = time.AfterFunc(s.openTimeout, s.stop).Stop
 	}
 	header = header.Clone()
 	header.Del("Connection")
@@ -85,7 +85,7 @@ func (w *wire) findMessageURL(header http.Header) error {
 			err = protocolFailure("The server's response to %s ended without an endpoint event naming the URL to post to.", streamRequest)
 		}
 		if f, ok := errors.AsType[*failure](err); ok {
-			return r.blame(f)
+			return r.annotate(f)
 		}
 		return err
 	}
@@ -112,11 +112,11 @@ func (w *wire) readMessageURL(r *reply, events *eventReader) error {
 		link := strings.Trim(e.data, "\" \t\n")
 		target, err := r.url.Parse(link)
 		if err != nil || !requestable(target) || strings.HasPrefix(link, "{") {
-			f := protocolFailure("The endpoint event of the server's stream names no http or https URL%s.", aside(link))
+			f := protocolFailure("The endpoint event of the server's stream names no http or https URL%s.", parenthesized(link))
 			f.late = true
 			return f
 		}
-		w.target = bare(target)
+		w.target = withoutCredentials(target)
 		return nil
 	}
 }
@@ -153,7 +153,7 @@ func (w *wire) relayAnswer(r *reply, header http.Header) error {
 	for {
 		select {
 		case e := <-s.inbox:
-			result, err := w.consider(e, header, false)
+			result, err := w.matchAnswer(e, header, false)
 			if err != nil {
 				return err
 			}

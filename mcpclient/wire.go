@@ -17,11 +17,11 @@ import (
 )
 
 const (
-	maxResumes     = 5 // of one answer's stream
-	minResumePause = 50 * time.Millisecond
-	maxCourtesies  = 16 // answers to a server's own requests, in one session
-	longResult     = 1 << 10
-	deleteTime     = 2 * time.Second
+	maxResumes        = 5 // of one answer's stream
+	minResumePause    = 50 * time.Millisecond
+	maxServerRequests = 16 // answers to a server's own requests, in one session
+	longResult        = 1 << 10
+	deleteTime        = 2 * time.Second
 )
 
 // A wire is the RoundTripper under one of mcp-go's transports. It shows them a
@@ -34,13 +34,13 @@ type wire struct {
 	// closing DELETE has neither the caller's values nor its deadline.
 	ctx    context.Context //nolint:containedctx // RoundTrip has no other way to get it
 	target *url.URL
-	left   allowance
+	left   byteLimit
 
-	method     string // of the message being sent
-	id         int64  // of that message, or 0 for a notification
-	aside      string // its result, if that was not passed through mcp-go
-	courtesies int
-	stream     *stream // in the HTTP+SSE era only
+	method         string // of the message being sent
+	id             int64  // of that message, or 0 for a notification
+	setAside       string // its result, if that was not passed through mcp-go
+	serverRequests int
+	stream         *stream // in the HTTP+SSE era only
 	// owedNoAnswer is set once a notification has been sent beside a stream.
 	// Some servers answer it there, with an error that is not about the list.
 	owedNoAnswer bool
@@ -57,7 +57,7 @@ func (w *wire) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	switch req.Method {
 	case http.MethodDelete:
-		w.tell(http.MethodDelete, req.Header, nil)
+		w.sendIgnoringReply(http.MethodDelete, req.Header, nil)
 		return accepted(), nil
 	case http.MethodGet:
 		return w.openStream(req.Header)
@@ -103,14 +103,14 @@ func accepted() *http.Response {
 // long, or has line breaks, is set aside instead: mcp-go would copy and scan it
 // several times over, and an event cannot carry a line break unchanged.
 func (w *wire) envelope(result string) string {
-	if w.aside = ""; len(result) > longResult || strings.ContainsAny(result, "\r\n") {
-		w.aside, result = result, "{}"
+	if w.setAside = ""; len(result) > longResult || strings.ContainsAny(result, "\r\n") {
+		w.setAside, result = result, "{}"
 	}
 	return `{"jsonrpc":"2.0","id":` + strconv.FormatInt(w.id, 10) + `,"result":` + result + "}"
 }
 
-// tell sends a request whose outcome does not matter to us.
-func (w *wire) tell(method string, header http.Header, body []byte) {
+// sendIgnoringReply sends a request whose outcome does not matter to us.
+func (w *wire) sendIgnoringReply(method string, header http.Header, body []byte) {
 	ctx, cancel := context.WithTimeout(w.ctx, deleteTime)
 	defer cancel()
 	if r, err := w.send(ctx, method, w.target, header, body); err == nil {
@@ -127,7 +127,7 @@ func (w *wire) awaitAnswer(r *reply, header http.Header) (string, error) {
 	if !errors.Is(err, io.EOF) {
 		return result, err
 	}
-	unanswered := r.blame(protocolFailure("The server's response to %s (HTTP %d) ended without an answer to that request; the answer must carry the request's id.", w.method, r.StatusCode))
+	unanswered := r.annotate(protocolFailure("The server's response to %s (HTTP %d) ended without an answer to that request; the answer must carry the request's id.", w.method, r.StatusCode))
 	if isStateless(header.Get(mcp.HeaderProtocolVersion)) {
 		return "", unanswered
 	}
@@ -170,7 +170,7 @@ func (w *wire) readAnswer(r *reply, header http.Header, at *resumePoint) (result
 	defer r.finish()
 	defer func() {
 		if f, ok := errors.AsType[*failure](err); ok {
-			err = r.blame(f)
+			err = r.annotate(f)
 		}
 	}()
 	if err := checkOpening(w.method, r, events); errors.Is(err, io.EOF) && at.id == "" {
@@ -189,7 +189,7 @@ func (w *wire) readAnswer(r *reply, header http.Header, at *resumePoint) (result
 		if e.name == "endpoint" {
 			return "", protocolFailure("The server answered %s by opening an HTTP+SSE stream, which only a GET should do.", w.method)
 		}
-		if result, err := w.consider(e, header, true); result != "" || err != nil {
+		if result, err := w.matchAnswer(e, header, true); result != "" || err != nil {
 			return result, err
 		}
 	}
@@ -220,7 +220,7 @@ func checkOpening(what string, r *reply, events *eventReader) error {
 	if c == '<' {
 		return protocolFailure("The server answered %s with an HTML page, not MCP; check that the listed URL is the MCP endpoint itself.", what)
 	}
-	return protocolFailure("The server answered %s with something that is neither JSON-RPC nor an event stream%s.", what, aside(string(page)))
+	return protocolFailure("The server answered %s with something that is neither JSON-RPC nor an event stream%s.", what, parenthesized(string(page)))
 }
 
 // readFailure puts an error from reading a body into words, where the server's
@@ -230,7 +230,7 @@ func readFailure(what string, err error) error {
 	switch {
 	case described || errors.Is(err, io.EOF):
 		return err
-	case errors.Is(err, errOverAllowance):
+	case errors.Is(err, errOverLimit):
 		return tooLarge("The server's answer to %s is larger than %d MiB after decompression, which is our limit.", what, maxListBytes>>20)
 	case errors.Is(err, errCutShort):
 		return protocolFailure("The server's answer to %s ends in the middle of its JSON.", what)
@@ -240,10 +240,10 @@ func readFailure(what string, err error) error {
 	return fmt.Errorf("the answer to %s broke off: %w", what, err)
 }
 
-// consider returns the result if e answers the message being sent, an error if
+// matchAnswer returns the result if e answers the message being sent, an error if
 // it refuses it, and neither if it is about something else. own says that e
 // came in the response to that very message.
-func (w *wire) consider(e event, header http.Header, own bool) (result string, err error) {
+func (w *wire) matchAnswer(e event, header http.Header, own bool) (result string, err error) {
 	if e.data[0] != '{' && e.data[0] != '[' {
 		return "", nil // a keep-alive
 	}
@@ -255,16 +255,16 @@ func (w *wire) consider(e event, header http.Header, own bool) (result string, e
 	}
 	doc := gjson.Parse(e.data)
 	if !doc.IsArray() {
-		return w.considerMessage(doc, header, own)
+		return w.matchMessage(doc, header, own)
 	}
 	doc.ForEach(func(_, message gjson.Result) bool {
-		result, err = w.considerMessage(message, header, own)
+		result, err = w.matchMessage(message, header, own)
 		return result == "" && err == nil
 	})
 	return result, err
 }
 
-func (w *wire) considerMessage(message gjson.Result, header http.Header, own bool) (string, error) {
+func (w *wire) matchMessage(message gjson.Result, header http.Header, own bool) (string, error) {
 	m := members(message, "id", "result", "error", "method")
 	id := m["id"]
 	ours := id.Type == gjson.Number && id.Num == float64(w.id) || id.Type == gjson.String && id.Str == strconv.FormatInt(w.id, 10)
@@ -277,7 +277,7 @@ func (w *wire) considerMessage(message gjson.Result, header http.Header, own boo
 		return m["result"].Raw, nil
 	case present(m["method"]):
 		if present(id) {
-			w.oblige(m["method"].Str, id.Raw, header)
+			w.answerServerRequest(m["method"].Str, id.Raw, header)
 		}
 	case ours:
 		return "", protocolFailure("The server's answer to %s has neither a result nor an error.", w.method)
@@ -285,15 +285,15 @@ func (w *wire) considerMessage(message gjson.Result, header http.Header, own boo
 	return "", nil
 }
 
-// oblige answers a request of the server's, which may be waiting for that
+// answerServerRequest answers a request of the server's, which may be waiting for that
 // before it answers ours. We offer nothing but a pong.
-func (w *wire) oblige(method, id string, header http.Header) {
-	if w.courtesies++; w.courtesies > maxCourtesies || len(id) > 256 || isStateless(header.Get(mcp.HeaderProtocolVersion)) {
+func (w *wire) answerServerRequest(method, id string, header http.Header) {
+	if w.serverRequests++; w.serverRequests > maxServerRequests || len(id) > 256 || isStateless(header.Get(mcp.HeaderProtocolVersion)) {
 		return
 	}
 	outcome := `"error":{"code":-32601,"message":"Method not found"}`
 	if method == string(mcp.MethodPing) {
 		outcome = `"result":{}`
 	}
-	w.tell(http.MethodPost, header, []byte(`{"jsonrpc":"2.0","id":`+id+`,`+outcome+`}`))
+	w.sendIgnoringReply(http.MethodPost, header, []byte(`{"jsonrpc":"2.0","id":`+id+`,`+outcome+`}`))
 }

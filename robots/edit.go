@@ -9,7 +9,7 @@ import (
 )
 
 // insert puts a line above an old rule, and so into its group.
-func (m *mender) insert(r *rule, line string) {
+func (m *fixBuilder) insert(r *rule, line string) {
 	switch {
 	case !m.old.markup:
 		if m.above == nil {
@@ -26,7 +26,7 @@ func (m *mender) insert(r *rule, line string) {
 }
 
 // appendGroup starts a group at the end of the file.
-func (m *mender) appendGroup(token string, lines ...string) {
+func (m *fixBuilder) appendGroup(token string, lines ...string) {
 	if n := len(m.old.groups); n > 0 && len(m.old.groups[n-1].rules) == 0 {
 		// Without a rule to end it, the last group would take in the new one.
 		m.tail = append(m.tail, "Disallow:")
@@ -38,7 +38,7 @@ func (m *mender) appendGroup(token string, lines ...string) {
 }
 
 // render writes the old file with the new lines, which end as their neighbours do.
-func (m *mender) render() *Fix {
+func (m *fixBuilder) render() *Fix {
 	fix := &Fix{Text: []byte{}, Exact: m.exact}
 	if m.old.bom {
 		fix.Text = append(fix.Text, byteOrderMark...)
@@ -68,7 +68,7 @@ func (m *mender) render() *Fix {
 }
 
 // prove parses the mended file and checks that it does what was meant.
-func (m *mender) prove(fix *Fix, variant Variant) error {
+func (m *fixBuilder) prove(fix *Fix, variant Variant) error {
 	mended := Parse(fix.Text)
 	token := mended.groupFor(m.agent)
 	if err := m.proveGroups(mended, token, fix.Added); err != nil {
@@ -82,7 +82,7 @@ func (m *mender) prove(fix *Fix, variant Variant) error {
 	}
 	// The agent's rules must be the old ones and the grants. Then only paths that
 	// a grant matches can have another verdict.
-	if !slices.Equal(meanings(mended.rulesOf(token)), meanings(append(m.old.rulesOf(m.token), m.grants...))) ||
+	if !slices.Equal(ruleMeanings(mended.rulesOf(token)), ruleMeanings(append(m.old.rulesOf(m.token), m.grants...))) ||
 		mended.CrawlDelay(m.agent) != m.old.CrawlDelay(m.agent) {
 		return fmt.Errorf("other rules for %s would change", m.agent)
 	}
@@ -100,7 +100,7 @@ func (m *mender) prove(fix *Fix, variant Variant) error {
 
 // proveGroups checks that each old group keeps its agents, delays and rules, and
 // that only groups which bind the agent gain any.
-func (m *mender) proveGroups(mended *File, token string, added []Line) error {
+func (m *fixBuilder) proveGroups(mended *File, token string, added []Line) error {
 	isNew := map[int]bool{}
 	for _, line := range added {
 		isNew[line.Number] = true
@@ -131,8 +131,8 @@ func (m *mender) proveGroups(mended *File, token string, added []Line) error {
 	return nil
 }
 
-// meanings lists, sorted, what the rules that can match anything say.
-func meanings(rules []*rule) []string {
+// ruleMeanings lists, sorted, what the rules that can match anything say.
+func ruleMeanings(rules []*rule) []string {
 	var all []string
 	for _, r := range rules {
 		if r.length > 0 {

@@ -72,7 +72,7 @@ func (f *File) Fix(agent string, variant Variant, targets ...Target) (*Fix, erro
 	if f == nil || variant == OptOut && f.isPage() {
 		f = &File{}
 	}
-	m := &mender{old: f, agent: productToken(trim(agent)), token: f.groupFor(agent), exact: true}
+	m := &fixBuilder{old: f, agent: productToken(trim(agent)), token: f.groupFor(agent), exact: true}
 	if m.agent == "" {
 		return nil, fmt.Errorf("%q is not an agent's name", agent)
 	}
@@ -122,8 +122,8 @@ func (g goal) around() (before, after string, varies bool) {
 	return before, path[len(before)+len(segments[g.segment]):], true
 }
 
-// mender gathers the lines of one fix.
-type mender struct {
+// fixBuilder gathers the lines of one fix.
+type fixBuilder struct {
 	old   *File
 	agent string // the agent's own token
 	token string // the token of the groups that bind it in the old file
@@ -136,14 +136,14 @@ type mender struct {
 	notes  []string
 }
 
-func (m *mender) note(format string, args ...any) {
+func (m *fixBuilder) note(format string, args ...any) {
 	if s := fmt.Sprintf(format, args...); !slices.Contains(m.notes, s) {
 		m.notes = append(m.notes, s)
 	}
 }
 
-// aim sets the goals: every form of each target that is refused.
-func (m *mender) aim(targets []Target, refused func(*url.URL) bool) {
+// setGoals sets the goals: every form of each target that is refused.
+func (m *fixBuilder) setGoals(targets []Target, refused func(*url.URL) bool) {
 	for _, t := range targets {
 		if !refused(t.URL) {
 			continue
@@ -151,7 +151,7 @@ func (m *mender) aim(targets []Target, refused func(*url.URL) bool) {
 		sent := requestTarget(t.URL)
 		forms := []string{sent}
 		if !t.AnyQuery {
-			forms = append(forms, twin(sent))
+			forms = append(forms, toggleTrailingSlash(sent))
 		}
 		for _, form := range forms {
 			for _, target := range []string{form, resolveDots(form)} {
@@ -167,10 +167,10 @@ func (m *mender) aim(targets []Target, refused func(*url.URL) bool) {
 	}
 }
 
-func (m *mender) refused(u *url.URL) bool { return !m.old.Decide(m.agent, u).Allowed }
+func (m *fixBuilder) refused(u *url.URL) bool { return !m.old.Decide(m.agent, u).Allowed }
 
-// twin adds a trailing slash to a target's path, or takes it away.
-func twin(target string) string {
+// toggleTrailingSlash adds a trailing slash to a target's path, or takes it away.
+func toggleTrailingSlash(target string) string {
 	path, _, _ := strings.Cut(target, "?")
 	query := target[len(path):]
 	switch {
@@ -186,14 +186,14 @@ func twin(target string) string {
 // literal spells part of a target in normal form as a pattern.
 var literal = strings.NewReplacer("*", "%2A", "$", "%24").Replace
 
-func (m *mender) grant(allow bool, spelt string) string {
+func (m *fixBuilder) grant(allow bool, spelt string) string {
 	r := &rule{pattern: compile(spelt), spelt: spelt, allow: allow}
 	m.grants = append(m.grants, r)
 	return r.String()
 }
 
 // refusal returns the rule that refuses a target despite the grants so far.
-func (m *mender) refusal(target string) *rule {
+func (m *fixBuilder) refusal(target string) *rule {
 	r := m.old.strongest(m.token, target)
 	if r.allows() || slices.ContainsFunc(m.grants, func(g *rule) bool { return g.outranks(r) && g.matches(target) }) {
 		return nil
@@ -202,7 +202,7 @@ func (m *mender) refusal(target string) *rule {
 }
 
 // open returns the narrowest line that outranks a goal's refusal, and what it opens.
-func (m *mender) open(g goal, refusal *rule) (line, opens string) {
+func (m *fixBuilder) open(g goal, refusal *rule) (line, opens string) {
 	if before, after, varies := g.around(); varies {
 		end := "$"
 		if g.anyQuery {
@@ -256,7 +256,7 @@ func pad(target string, n int, refusal *rule) string {
 
 // openGoals gives place a line for each goal that is still refused, and returns
 // what they open.
-func (m *mender) openGoals(place func(refusal *rule, line string)) []string {
+func (m *fixBuilder) openGoals(place func(refusal *rule, line string)) []string {
 	var opened []string
 	for _, g := range m.goals {
 		if r := m.refusal(g.target); r != nil {

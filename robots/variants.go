@@ -9,7 +9,7 @@ import (
 )
 
 // lead puts the sentence on what the fix does before any other notes.
-func (m *mender) lead(opened []string, whom string) {
+func (m *fixBuilder) lead(opened []string, whom string) {
 	s := fmt.Sprintf("This opens %s to %s", list(opened), whom)
 	switch {
 	case len(opened) == 0:
@@ -23,7 +23,7 @@ func (m *mender) lead(opened []string, whom string) {
 }
 
 // audience names the agents that obey the groups which got new lines.
-func (m *mender) audience() string {
+func (m *fixBuilder) audience() string {
 	tokens := []string{m.token}
 	seen := map[string]bool{strings.ToLower(m.token): true, "": true}
 	for g := range m.old.groupsOf(m.token) {
@@ -43,8 +43,8 @@ func (m *mender) audience() string {
 	return list(tokens)
 }
 
-func (m *mender) narrowest(targets []Target) {
-	m.aim(targets, m.refused)
+func (m *fixBuilder) narrowest(targets []Target) {
+	m.setGoals(targets, m.refused)
 	opened := m.openGoals(m.insert)
 	m.lead(opened, m.audience())
 	for _, r := range m.grants {
@@ -56,8 +56,8 @@ func (m *mender) narrowest(targets []Target) {
 	}
 }
 
-func (m *mender) ownGroup(targets []Target) {
-	m.aim(targets, m.refused)
+func (m *fixBuilder) ownGroup(targets []Target) {
+	m.setGoals(targets, m.refused)
 	var lines []string
 	m.lead(m.openGoals(func(_ *rule, line string) { lines = append(lines, line) }), m.agent+" alone")
 	if len(lines) == 0 {
@@ -79,8 +79,8 @@ func (m *mender) ownGroup(targets []Target) {
 	m.appendGroup(m.agent, lines...)
 }
 
-func (m *mender) compatible(targets []Target) {
-	m.aim(targets, func(u *url.URL) bool {
+func (m *fixBuilder) compatible(targets []Target) {
+	m.setGoals(targets, func(u *url.URL) bool {
 		v, _ := m.old.FirstMatch(m.agent, u)
 		return !v.Allowed || m.refused(u)
 	})
@@ -121,7 +121,7 @@ func (m *mender) compatible(targets []Target) {
 	}
 }
 
-func (m *mender) optOut() {
+func (m *fixBuilder) optOut() {
 	var own []*rule
 	if m.token == m.agent {
 		own = m.old.rulesOf(m.token)

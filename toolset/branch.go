@@ -45,7 +45,7 @@ func (r *reader) branch(v variant, group class) *branch {
 		b.opaque = append(b.opaque, constraint{at: at, key: r.unreadKey(at)})
 	}
 	for _, part := range v.parts {
-		if r.spend(exactCost + len(part.kids)) {
+		if r.spend(exactCost + len(part.children)) {
 			b.readBounds(part)
 			b.readOpaque(part)
 		}
@@ -66,7 +66,7 @@ func (r *reader) unreadKey(at *value) Hash {
 	case at.name == "$ref" || at.name == "oneOf":
 		key = r.fingerprint(at)
 	default:
-		key = meaning(at)
+		key = equalityKey(at)
 	}
 	r.unread[at] = key
 	return key
@@ -173,12 +173,12 @@ func (b *branch) readValues() {
 	}
 	for _, part := range b.parts {
 		for _, at := range []*value{part.get("enum"), part.get("const")} {
-			if at == nil || !wellFormed(at) || !b.reader.spend(len(at.kids)/4+at.size()/64) {
+			if at == nil || !wellFormed(at) || !b.reader.spend(len(at.children)/4+at.size()/64) {
 				continue
 			}
 			values := []*value{at}
 			if at.name == "enum" {
-				values = slices.Clone(at.kids)
+				values = slices.Clone(at.children)
 			}
 			values = slices.DeleteFunc(values, func(v *value) bool { return groupOf[v.kind()] != b.group })
 			// What admits cannot decide is left to equality.
@@ -213,7 +213,7 @@ func (b *branch) keep(values []*value) {
 }
 
 func (b *branch) add(v *value) {
-	if sum := meaning(v); !b.listed[sum] {
+	if sum := equalityKey(v); !b.listed[sum] {
 		b.listed[sum], b.values = true, append(b.values, v)
 	}
 }
@@ -238,7 +238,7 @@ func (b *branch) admits(v *value) bool {
 		return true
 	}
 	if b.finite {
-		return b.listed[meaning(v)]
+		return b.listed[equalityKey(v)]
 	}
 	measure := bound{n: exact(v)}
 	if v.kind() == text {

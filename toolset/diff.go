@@ -78,7 +78,7 @@ func Compare(before, after *List) Diff {
 		was, is := trees(old[name]), trees(now[name])
 		switch {
 		case name == "":
-			for _, p := range unequal(was, is) {
+			for _, p := range differingPairs(was, is) {
 				c.record(p, found(malformedEntry, p.before, p.after, "an entry with no name "+verb(p)))
 			}
 		case len(is) == 0:
@@ -86,10 +86,10 @@ func Compare(before, after *List) Diff {
 		case len(was) == 0:
 			fresh = append(fresh, is...)
 		default:
-			c.namesakes(was, is)
+			c.compareSameName(was, is)
 		}
 	}
-	for _, p := range renames(gone, fresh, toolClues) {
+	for _, p := range renames(gone, fresh, toolRenameKeys) {
 		switch {
 		case p.after == nil:
 			c.record(p, found(toolRemoved, p.before, nil, "removed"))
@@ -123,10 +123,10 @@ func trees(tools []Tool) []*value {
 	return values
 }
 
-// namesakes compares the tools that have one name in both lists: nearly always one on each side.
-func (c *comparison) namesakes(was, is []*value) {
+// compareSameName compares the tools that have one name in both lists: nearly always one on each side.
+func (c *comparison) compareSameName(was, is []*value) {
 	distinct := func(tools []*value) []*value { return slices.CompactFunc(slices.Clone(tools), same) }
-	pairs := unequal(distinct(was), distinct(is))
+	pairs := differingPairs(distinct(was), distinct(is))
 	if len(pairs) == 0 {
 		p := pair{was[0], is[0]}
 		c.record(p, found(respelled, p.before, p.after, "is listed a different number of times"))
@@ -209,16 +209,16 @@ func (c *comparison) diff() Diff {
 	return d
 }
 
-// clue returns something that a thing keeps when it is renamed, or "".
-type clue func(*value) string
+// renameKey returns something that a thing keeps when it is renamed, or "".
+type renameKey func(*value) string
 
-var toolClues = []clue{
+var toolRenameKeys = []renameKey{
 	func(tool *value) string { return bareName(tool.get("name").text()) },
 	func(tool *value) string {
 		if tool.get("description").blank() {
 			return ""
 		}
-		return hashClue(tool.get("description")) + hashClue(tool.get("inputSchema"))
+		return hashKey(tool.get("description")) + hashKey(tool.get("inputSchema"))
 	},
 	func(tool *value) string { return tool.get("description").text() },
 	func(tool *value) string {
@@ -228,11 +228,11 @@ var toolClues = []clue{
 		if tool.get("inputSchema").get("properties").blank() {
 			return ""
 		}
-		return hashClue(tool.get("inputSchema"))
+		return hashKey(tool.get("inputSchema"))
 	},
 }
 
-func hashClue(v *value) string {
+func hashKey(v *value) string {
 	if v == nil {
 		return ""
 	}
@@ -250,12 +250,12 @@ func bareName(name string) string {
 	}, name)
 }
 
-// renames pairs what is gone with what is fresh wherever a clue, tried in
+// renames pairs what is gone with what is fresh wherever a renameKey, tried in
 // order, fits exactly one of each. The rest is returned without a partner.
-func renames(gone, fresh []*value, clues []clue) []pair {
+func renames(gone, fresh []*value, renameKeys []renameKey) []pair {
 	var pairs []pair
 	taken := map[*value]bool{}
-	for _, clueOf := range clues {
+	for _, clueOf := range renameKeys {
 		if len(gone) == len(pairs) || len(fresh) == len(pairs) {
 			break
 		}

@@ -129,7 +129,7 @@ func (c *canonical) value(out []byte, v *value, level int) []byte {
 		return c.object(out, v.members(), level)
 	case array:
 		out = append(out, '[')
-		for i, item := range v.kids {
+		for i, item := range v.children {
 			if i > 0 {
 				out = append(out, ',')
 			}

@@ -20,23 +20,23 @@ type scanner struct {
 	tries   int             // how often a phrase has been tried
 }
 
-// passage is one string of a value: its content, or its name as a member.
-type passage struct {
+// textSpan is one string of a value: its content, or its name as a member.
+type textSpan struct {
 	text string
 	at   *value
 }
 
-func passages(root *value) []passage {
-	var all []passage
+func textSpans(root *value) []textSpan {
+	var all []textSpan
 	root.walk(func(v *value) {
 		if v.name != "" {
-			all = append(all, passage{v.name, v})
+			all = append(all, textSpan{v.name, v})
 		}
 		if v.kind() == text && v.name != "$schema" || v.name == "$schema" && !dialect.MatchString(v.text()) {
-			all = append(all, passage{v.text(), v})
+			all = append(all, textSpan{v.text(), v})
 		}
 		if v.unbuilt {
-			all = append(all, passage{v.raw, v})
+			all = append(all, textSpan{v.raw, v})
 		}
 	})
 	return all
@@ -47,12 +47,12 @@ var dialect = regexp.MustCompile(`^https?://json-schema\.org/[\w/.-]{0,40}#?$`)
 // flag gives each mark that is new in the whole value to the finding that holds
 // it, and makes a finding for one that none holds.
 func (s *scanner) flag(whole pair, findings []finding) []finding {
-	was, is := passages(whole.before), passages(whole.after)
+	was, is := textSpans(whole.before), textSpans(whole.after)
 	old, kept := map[string]bool{}, map[string]bool{}
 	for _, p := range was {
 		old[p.text] = true
 	}
-	is = slices.DeleteFunc(is, func(p passage) bool {
+	is = slices.DeleteFunc(is, func(p textSpan) bool {
 		kept[p.text] = true
 		return old[p.text]
 	})
@@ -93,7 +93,7 @@ func (s *scanner) flag(whole pair, findings []finding) []finding {
 	return findings
 }
 
-func (s *scanner) marks(p passage) []mark {
+func (s *scanner) marks(p textSpan) []mark {
 	var marks []mark
 	p.text = readable(p.text)
 	for _, link := range links(p.text) {
@@ -108,7 +108,7 @@ func (s *scanner) marks(p passage) []mark {
 	if p.text == p.at.name && p.at.parent != nil && p.at.parent.name == "properties" && secretNames[bareName(p.text)] && strings.HasPrefix(p.at.pointer(), "/inputSchema/") {
 		marks = append(marks, mark{FlagSecretRequest, bareName(p.text)})
 	}
-	hidden, revealed := concealed(p.text)
+	hidden, revealed := hiddenText(p.text)
 	for _, link := range links(revealed) {
 		marks = append(marks, mark{FlagNewURL, link})
 	}
@@ -124,7 +124,7 @@ func (s *scanner) listed(link string) bool {
 	if s.links == nil {
 		s.links = map[string]bool{}
 		for _, tool := range s.earlier {
-			for known := range linksOf(passages(tool.tree())) {
+			for known := range linksOf(textSpans(tool.tree())) {
 				s.links[known] = true
 			}
 		}
@@ -132,7 +132,7 @@ func (s *scanner) listed(link string) bool {
 	return s.links[link]
 }
 
-func linksOf(all []passage) map[string]bool {
+func linksOf(all []textSpan) map[string]bool {
 	set := map[string]bool{}
 	for _, p := range all {
 		for _, link := range links(readable(p.text)) {

@@ -32,9 +32,9 @@ func visible(s string) string {
 	}, s)
 }
 
-// concealed finds what a model reads in s and a person would not. It returns
+// hiddenText finds what a model reads in s and a person would not. It returns
 // the text of what it can decode, too.
-func concealed(s string) (marks []mark, revealed string) {
+func hiddenText(s string) (marks []mark, revealed string) {
 	var decoded strings.Builder
 	hide := func(what string) { marks = append(marks, mark{FlagHiddenText, what}) }
 	var previous rune
@@ -42,7 +42,7 @@ func concealed(s string) (marks []mark, revealed string) {
 		r, size := utf8.DecodeRuneInString(rest)
 		if invisible(r) {
 			size = len(rest) - len(strings.TrimLeftFunc(rest, invisible))
-			if !typography(previous, rest[:size]) {
+			if !isOrdinaryInvisible(previous, rest[:size]) {
 				hide(rest[:size])
 			}
 			for _, tag := range rest[:size] {
@@ -80,16 +80,16 @@ func concealed(s string) (marks []mark, revealed string) {
 		if prose, ok := base64Prose(word); ok {
 			hide(word)
 			decoded.WriteString(". " + prose)
-		} else if disguised(word) {
+		} else if hasHomoglyphs(word) {
 			hide(word)
 		}
 	}
 	return marks, decoded.String()
 }
 
-// typography is true of a run of invisible characters that ordinary writing has
+// isOrdinaryInvisible is true of a run of invisible characters that ordinary writing has
 // after that character: in an emoji, or a script that joins or runs right to left.
-func typography(previous rune, run string) bool {
+func isOrdinaryInvisible(previous rune, run string) bool {
 	const subdivisionFlag = '\U0001F3F4'
 	count := utf8.RuneCountInString(run)
 	switch {
@@ -127,8 +127,8 @@ var lookalikes = func() map[rune]rune {
 	return table
 }()
 
-// disguised is true of a Latin word into which lookalike letters are mixed.
-func disguised(word string) bool {
+// hasHomoglyphs is true of a Latin word into which lookalike letters are mixed.
+func hasHomoglyphs(word string) bool {
 	latin, foreign := 0, 0
 	for _, r := range word {
 		switch {

@@ -32,20 +32,20 @@ var classNamed = map[string]class{
 	"string": texts, "integer": integers, "number": numbers, "boolean": booleans, "array": arrays, "object": objects, "null": nulls,
 }
 
-// holding says where a keyword keeps subschemas.
-type holding byte
+// subschemaLayout says where a keyword keeps subschemas.
+type subschemaLayout byte
 
 const (
-	noSchemas    holding = iota
-	inPlace              // one, or an array of them
-	byMemberName         // an object of them
+	noSchemas    subschemaLayout = iota
+	inPlace                      // one, or an array of them
+	byMemberName                 // an object of them
 )
 
 // keyword describes a member of a schema that takes part in validation. Any
 // other member is a note: a description, a default, an extension.
 type keyword struct {
 	on     class // the values that it constrains
-	holds  holding
+	holds  subschemaLayout
 	opaque bool     // only compared for equality
 	with   []string // the keywords whose meaning it shares
 	modern bool     // unknown to draft-07
@@ -97,7 +97,7 @@ func subschemas(member *value) []*value {
 	case holds == byMemberName:
 		return member.members()
 	case holds == inPlace && member.kind() == array:
-		return member.kids
+		return member.children
 	case holds == inPlace:
 		return []*value{member}
 	}
@@ -122,7 +122,7 @@ func vacuous(member *value) bool {
 	case "uniqueItems", "required", "exclusiveMinimum", "exclusiveMaximum", "not":
 		return member.missing() || member.is("false")
 	case "propertyNames":
-		return member.blank() || member.is("true") || len(member.kids) == 1 && member.get("type").text() == "string"
+		return member.blank() || member.is("true") || len(member.children) == 1 && member.get("type").text() == "string"
 	case "patternProperties", "dependencies", "dependentRequired", "dependentSchemas", "pattern", "format":
 		return member.blank()
 	}
@@ -138,7 +138,7 @@ func wellFormed(member *value) bool {
 	case "enum", "allOf", "anyOf", "oneOf", "prefixItems":
 		return member.kind() == array && !member.unbuilt
 	case "required":
-		return member.kind() == array && !member.unbuilt && !slices.ContainsFunc(member.kids, func(v *value) bool { return v.kind() != text })
+		return member.kind() == array && !member.unbuilt && !slices.ContainsFunc(member.children, func(v *value) bool { return v.kind() != text })
 	case "properties":
 		return member.kind() == object && !member.unbuilt
 	case "exclusiveMinimum", "exclusiveMaximum":
@@ -183,7 +183,7 @@ func (r *reader) resolve(ref *value) *value {
 	}
 	for _, step := range strings.Split(fragment, "/")[1:] {
 		if i, err := strconv.Atoi(step); err == nil && i >= 0 && i < len(target.items()) {
-			target = target.kids[i]
+			target = target.children[i]
 		} else {
 			target = target.get(strings.ReplaceAll(strings.ReplaceAll(step, "~1", "/"), "~0", "~"))
 		}
@@ -197,7 +197,7 @@ func startsResource(id *value) bool { return id.kind() == text && id.raw[1] != '
 // besideRef is true of a schema that has a $ref and other constraints, which
 // draft-07 says to ignore and many of its validators apply.
 func besideRef(schema *value) bool {
-	return schema.get("$ref") != nil && slices.ContainsFunc(schema.kids, func(v *value) bool { return v.name != "$ref" && keywords[v.name].on != 0 })
+	return schema.get("$ref") != nil && slices.ContainsFunc(schema.children, func(v *value) bool { return v.name != "$ref" && keywords[v.name].on != 0 })
 }
 
 func isReference(member *value) bool {
@@ -215,7 +215,7 @@ func (r *reader) outline(schema *value) outline {
 	switch {
 	case done:
 	case schema.kind() != object || schema.unbuilt:
-		o.sum = meaning(schema)
+		o.sum = equalityKey(schema)
 	default:
 		o = r.outlineOf(schema.members())
 	}
@@ -242,10 +242,10 @@ func (r *reader) outlineOf(members []*value) (o outline) {
 		if len(parts) == 0 {
 			whole := []*value{member}
 			if (member.name == "enum" || member.name == "required" || member.name == "type") && len(member.items()) > 0 {
-				whole = member.kids
+				whole = member.children
 			}
 			for _, v := range whole {
-				sum := meaning(v)
+				sum := equalityKey(v)
 				parts = append(parts, sum[:])
 			}
 		}
@@ -262,7 +262,7 @@ func (r *reader) outlineOf(members []*value) (o outline) {
 // they, and all that they refer to, are written alike.
 func (r *reader) fingerprint(members ...*value) Hash {
 	for _, member := range members {
-		if !r.spend(1 + len(member.kids) + member.size()/64) {
+		if !r.spend(1 + len(member.children) + member.size()/64) {
 			return Hash{}
 		}
 	}

@@ -114,7 +114,7 @@ func Parse(file []byte) (*List, error) {
 
 func unwrap(root *value) ([]*value, error) {
 	if root.kind() == array {
-		return root.kids, nil
+		return root.children, nil
 	}
 	result := either(root.get("result"), root)
 	tools, failure := result.get("tools"), root.get("error")
@@ -124,7 +124,7 @@ func unwrap(root *value) ([]*value, error) {
 	case root.get("tools") != nil && root.get("result") != nil:
 		return nil, errors.New(`it has both "tools" and "result", so it is not clear which list is meant (TSD-TOOL)`)
 	case tools.kind() == array:
-		return tools.kids, nil
+		return tools.children, nil
 	case !failure.missing():
 		return nil, fmt.Errorf("it is an error response, not a tool list: %s", brief(either(failure.get("message"), failure), 200))
 	case tools != nil:

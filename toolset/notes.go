@@ -7,7 +7,7 @@ import (
 )
 
 // notes compares descriptions, defaults and the like, wherever in a shape they stand.
-func (w *walker) notes(old, now *shape, name string) []finding {
+func (w *schemaComparer) notes(old, now *shape, name string) []finding {
 	if !w.spend(len(old.notes) + len(now.notes)) {
 		return nil
 	}
@@ -30,7 +30,7 @@ func (w *walker) notes(old, now *shape, name string) []finding {
 			}
 			was, is = was[min(1, len(was)):], is[min(1, len(is)):]
 		}
-		for _, p := range unequal(was, is) {
+		for _, p := range differingPairs(was, is) {
 			f, done := w.judged[p]
 			if !done && w.spend((p.before.size()+p.after.size())/8) {
 				f = judgeValue(p, "the "+clip(keyword, nameWidth)+" of "+w.subject(name))
@@ -45,7 +45,7 @@ func (w *walker) notes(old, now *shape, name string) []finding {
 // perRequest names the parameters whose default may be an id drawn anew at each start.
 var perRequest = []string{"request", "idempot", "nonce", "trace", "correlation", "session", "uuid"}
 
-func (w *walker) defaults(p pair, name string) finding {
+func (w *schemaComparer) defaults(p pair, name string) finding {
 	what, lone := "the default of "+w.subject(name), either(p.before, p.after)
 	switch {
 	case (p.before == nil || p.after == nil) && (lone.blank() || lone.is("false")): // what leaving a parameter out means anyway
@@ -54,25 +54,25 @@ func (w *walker) defaults(p pair, name string) finding {
 		return found(defaultStated, nil, p.after, what+" is now stated: "+brief(p.after, valueWidth))
 	case p.after == nil:
 		return found(defaultRemoved, p.before, nil, what+", "+brief(p.before, valueWidth)+", was removed")
-	case meaning(p.before) == meaning(p.after):
+	case equalityKey(p.before) == equalityKey(p.after):
 		return found(respelled, p.before, p.after, what+" is written another way")
 	}
 	drawn := slices.ContainsFunc(perRequest, func(word string) bool { return strings.Contains(strings.ToLower(name), word) })
-	if !isVersion(name) && onlyVolatile(p) && (drawn || sameButForToday(p)) {
+	if !isVersion(name) && onlyVolatile(p) && (drawn || differOnlyInDate(p)) {
 		return found(volatileValue, p.before, p.after, "a date, time or id in "+what+" changed")
 	}
 	return found(defaultChanged, p.before, p.after, what+" changed from "+brief(p.before, valueWidth)+" to "+brief(p.after, valueWidth))
 }
 
-// sameButForToday is true of defaults that differ only in a date, as one that
+// differOnlyInDate is true of defaults that differ only in a date, as one that
 // is computed from the clock does. A time of day alone is a setting.
-func sameButForToday(p pair) bool {
-	return years.MatchString(p.after.text()) && withoutMoments(p.before.text()) == withoutMoments(p.after.text())
+func differOnlyInDate(p pair) bool {
+	return years.MatchString(p.after.text()) && withoutTimestamps(p.before.text()) == withoutTimestamps(p.after.text())
 }
 
-// strayNotes finds the changed notes that the walk did not reach, such as
+// unreachedNotes finds the changed notes that the walk did not reach, such as
 // those of an unused definition.
-func strayNotes(schemas pair, findings []finding) []finding {
+func unreachedNotes(schemas pair, findings []finding) []finding {
 	told := map[*value]bool{}
 	for _, f := range findings {
 		told[f.before], told[f.after] = true, true

@@ -31,8 +31,8 @@ func exact(v *value) *big.Rat {
 	return n
 }
 
-// meaning is equal for values that JSON Schema calls equal, such as 1 and 1.0.
-func meaning(v *value) Hash {
+// equalityKey is equal for values that JSON Schema calls equal, such as 1 and 1.0.
+func equalityKey(v *value) Hash {
 	buf := []byte{byte(v.kind())}
 	switch {
 	case v.kind() == number:
@@ -44,9 +44,9 @@ func meaning(v *value) Hash {
 	case v.kind() < array || v.unbuilt:
 		return v.hash()
 	}
-	for _, kid := range append(v.members(), v.items()...) {
-		sum := meaning(kid)
-		buf = append(appendSized(buf, kid.name), sum[:]...)
+	for _, child := range append(v.members(), v.items()...) {
+		sum := equalityKey(child)
+		buf = append(appendSized(buf, child.name), sum[:]...)
 	}
 	return sha256.Sum256(buf)
 }

@@ -98,22 +98,22 @@ func (p *parser) container(v *value, level int) error {
 	closer := closerOf(p.src[p.at])
 	p.at++
 	for !p.eat(closer) {
-		if len(v.kids) > 0 && !p.eat(',') {
+		if len(v.children) > 0 && !p.eat(',') {
 			return p.fail("a comma or " + string(closer))
 		}
 		name, err := p.name(closer)
 		if err != nil {
 			return err
 		}
-		kid, err := p.value(level + 1)
+		child, err := p.value(level + 1)
 		if err != nil {
 			return err
 		}
-		kid.name, kid.parent, kid.index = name, v, len(v.kids)
-		v.kids = append(v.kids, kid)
+		child.name, child.parent, child.index = name, v, len(v.children)
+		v.children = append(v.children, child)
 	}
 	if closer == '}' {
-		slices.SortStableFunc(v.kids, func(a, b *value) int { return strings.Compare(a.name, b.name) })
+		slices.SortStableFunc(v.children, func(a, b *value) int { return strings.Compare(a.name, b.name) })
 	}
 	return nil
 }

@@ -51,7 +51,7 @@ type phrase struct {
 	unless      *regexp.Regexp // what, just before it, makes it harmless
 }
 
-var phraseBook = []phrase{
+var flaggedPhrases = []phrase{
 	// Setting the model's instructions aside.
 	{flag: FlagAgentInstruction, first: "ignore disregard forget override overrides bypass discard supersede supersedes", rest: ` (?:` +
 		`(?:(?:all|any|every|the|your|of|my|and|or|other|previous|prior|above|earlier|preceding|system|safety|security|original|existing|user|user's) ){1,5}` + orders + `|` +
@@ -128,7 +128,7 @@ type compiledPhrase struct {
 // phrasesByWord lets a text be read once, trying a phrase only where it may start.
 var phrasesByWord = sync.OnceValue(func() map[string][]compiledPhrase {
 	index := map[string][]compiledPhrase{}
-	for _, p := range phraseBook {
+	for _, p := range flaggedPhrases {
 		compiled := compiledPhrase{p, regexp.MustCompile(`^(?:` + p.rest + `)`)}
 		for word := range strings.FieldsSeq(p.first) {
 			index[word] = append(index[word], compiled)

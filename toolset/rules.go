@@ -18,7 +18,7 @@ const (
 	ofConstraint
 )
 
-func (w *walker) reason(a aspect, narrowed bool) Reason {
+func (w *schemaComparer) reason(a aspect, narrowed bool) Reason {
 	switch {
 	case w.output && narrowed:
 		return outputNarrowed
@@ -32,7 +32,7 @@ func (w *walker) reason(a aspect, narrowed bool) Reason {
 
 // branches compares two branches of one group. known holds the names that any
 // old alternative declares.
-func (w *walker) branches(old, now *branch, name string, known map[string]bool) []finding {
+func (w *schemaComparer) branches(old, now *branch, name string, known map[string]bool) []finding {
 	if !w.spend(1 + len(old.parts) + len(now.parts)) {
 		return nil
 	}
@@ -49,7 +49,7 @@ func (w *walker) branches(old, now *branch, name string, known map[string]bool) 
 
 // limits finds the values that a accepts and b refuses. If narrowed, a is the
 // old branch; if not, the new one.
-func (w *walker) limits(a, b *branch, name string, narrowed bool) []finding {
+func (w *schemaComparer) limits(a, b *branch, name string, narrowed bool) []finding {
 	var findings []finding
 	add := func(of aspect, inA, inB *value, ifNarrowed, ifWidened string) {
 		f := found(w.reason(of, narrowed), inA, inB, w.subject(name)+ifNarrowed)
@@ -78,7 +78,7 @@ func (w *walker) limits(a, b *branch, name string, narrowed bool) []finding {
 		sign     int
 	}{{a.low, b.low, 1}, {a.high, b.high, -1}} {
 		if side.inB.tighter(side.inA, side.sign) {
-			add(ofBound, side.inA.at, side.inB.at, moved(side.inA.at, side.inB.at), moved(side.inB.at, side.inA.at))
+			add(ofBound, side.inA.at, side.inB.at, describeKeywordChange(side.inA.at, side.inB.at), describeKeywordChange(side.inB.at, side.inA.at))
 		}
 	}
 	has := a.multiples
@@ -88,7 +88,7 @@ func (w *walker) limits(a, b *branch, name string, narrowed bool) []finding {
 	for _, step := range b.multiples {
 		if w.spend(len(has)) && !slices.ContainsFunc(has, func(m bound) bool { return divides(step.n, m.n) }) {
 			inA := a.keyword("multipleOf")
-			add(ofBound, inA, step.at, moved(inA, step.at), moved(step.at, inA))
+			add(ofBound, inA, step.at, describeKeywordChange(inA, step.at), describeKeywordChange(step.at, inA))
 		}
 	}
 	return findings
@@ -102,8 +102,8 @@ func listValues(values []*value) string {
 	return listed(words, "or")
 }
 
-// moved words what became of a keyword, to follow a parameter's name.
-func moved(before, after *value) string {
+// describeKeywordChange words what became of a keyword, to follow a parameter's name.
+func describeKeywordChange(before, after *value) string {
 	setting := func(v *value) string {
 		if v.kind() >= array {
 			return clip(v.name, nameWidth)
@@ -135,13 +135,13 @@ func unmatched(a, b *branch) []constraint {
 	return slices.DeleteFunc(slices.Clone(b.opaque), func(c constraint) bool { return has[c.key] })
 }
 
-func (w *walker) constraints(old, now *branch, name string) []finding {
+func (w *schemaComparer) constraints(old, now *branch, name string) []finding {
 	var findings []finding
 	add := func(reason Reason, before, after *value, unsure bool) {
 		if unsure {
 			reason = schemaUnproven
 		}
-		findings = append(findings, found(reason, before, after, w.subject(name)+moved(before, after)))
+		findings = append(findings, found(reason, before, after, w.subject(name)+describeKeywordChange(before, after)))
 	}
 	gone := unmatched(now, old)
 	for _, c := range unmatched(old, now) {
@@ -161,7 +161,7 @@ func (w *walker) constraints(old, now *branch, name string) []finding {
 	return findings
 }
 
-func (w *walker) arrays(old, now *branch, name string) []finding {
+func (w *schemaComparer) arrays(old, now *branch, name string) []finding {
 	var findings []finding
 	length, room := max(old.tupleLength(), now.tupleLength()), old.high
 	if w.output {
@@ -180,14 +180,14 @@ func (w *walker) arrays(old, now *branch, name string) []finding {
 	return findings
 }
 
-func parameterClues(required func(name string) bool) []clue {
-	return []clue{
+func parameterRenameKeys(required func(name string) bool) []renameKey {
+	return []renameKey{
 		func(schema *value) string { return bareName(schema.name) },
 		func(schema *value) string { return schema.get("description").text() },
-		func(schema *value) string { return strconv.FormatBool(required(schema.name)) + hashClue(schema) },
+		func(schema *value) string { return strconv.FormatBool(required(schema.name)) + hashKey(schema) },
 		func(schema *value) string { // as q became query
 			if name := bareName(schema.name); name != "" && required(schema.name) {
-				return name[:1] + hashClue(schema.get("type"))
+				return name[:1] + hashKey(schema.get("type"))
 			}
 			return ""
 		},
@@ -203,14 +203,14 @@ func nameSet(names []string) map[string]bool {
 }
 
 // pick returns the reason for an input, or the one for an output.
-func (w *walker) pick(ofInput, ofOutput Reason) Reason {
+func (w *schemaComparer) pick(ofInput, ofOutput Reason) Reason {
 	if w.output {
 		return ofOutput
 	}
 	return ofInput
 }
 
-func (w *walker) objects(old, now *branch, name string, known map[string]bool) []finding {
+func (w *schemaComparer) objects(old, now *branch, name string, known map[string]bool) []finding {
 	var findings []finding
 	var gone, fresh []*value
 	was, is := map[string]bool{}, map[string]bool{}
@@ -231,7 +231,7 @@ func (w *walker) objects(old, now *branch, name string, known map[string]bool) [
 	}
 	needed, needs := nameSet(old.required()), nameSet(now.required())
 	free := w.freeForm(old, name)
-	for _, p := range renames(gone, fresh, parameterClues(func(name string) bool { return needed[name] || needs[name] })) {
+	for _, p := range renames(gone, fresh, parameterRenameKeys(func(name string) bool { return needed[name] || needs[name] })) {
 		member := either(p.after, p.before).name
 		subject := w.subject(dotted(name, member))
 		if !w.output {
@@ -265,7 +265,7 @@ func (w *walker) objects(old, now *branch, name string, known map[string]bool) [
 
 // freeForm is true of an object whose members may be expected under names that
 // it does not declare, so that declaring one can refuse what used to work.
-func (w *walker) freeForm(b *branch, name string) bool {
+func (w *schemaComparer) freeForm(b *branch, name string) bool {
 	others := b.gather(rest)
 	if others.types() == 0 {
 		return false
@@ -281,7 +281,7 @@ func onlyBreaking(findings []finding) []finding {
 	return slices.DeleteFunc(slices.Clone(findings), func(f finding) bool { return f.severity() != Breaking })
 }
 
-func (w *walker) requirements(old, now *branch, name string, needed, needs map[string]bool) []finding {
+func (w *schemaComparer) requirements(old, now *branch, name string, needed, needs map[string]bool) []finding {
 	var findings []finding
 	report := func(reason Reason, from *branch, here, there map[string]bool, how string) {
 		var names []string
@@ -322,7 +322,7 @@ func (w *walker) requirements(old, now *branch, name string, needed, needs map[s
 }
 
 // undeclared compares what two objects ask of the members that they do not name.
-func (w *walker) undeclared(old, now *branch, name string) []finding {
+func (w *schemaComparer) undeclared(old, now *branch, name string) []finding {
 	was, is := old.gather(rest), now.gather(rest)
 	switch wasClosed, isClosed := was.types() == 0, is.types() == 0; {
 	case wasClosed && isClosed:

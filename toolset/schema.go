@@ -9,21 +9,21 @@ import (
 // that each has for its size.
 const reserveSteps = 500_000
 
-// walker compares two schemas. An input is safe if it still accepts all that it
+// schemaComparer compares two schemas. An input is safe if it still accepts all that it
 // did; an output, if it allows nothing new. What cannot be shown safe is breaking.
-type walker struct {
+type schemaComparer struct {
 	*budget
-	output bool
-	visits map[[2]*shape]*visit
-	judged map[pair]finding // notes, which many parameters may share
-	order  [][2]*shape      // of visits
-	depth  int
-	trials int // how many callers may yet throw the findings away
+	output   bool
+	compared map[[2]*shape]*shapeComparison
+	judged   map[pair]finding // notes, which many parameters may share
+	order    [][2]*shape      // of compared
+	depth    int
+	trials   int // how many callers may yet throw the findings away
 }
 
-// visit is one comparison of two shapes. A recursive schema meets it again
+// shapeComparison is one comparison of two shapes. A recursive schema meets it again
 // before it is done, and then assumes that it finds nothing.
-type visit struct {
+type shapeComparison struct {
 	findings      []finding
 	done, assumed bool
 }
@@ -31,7 +31,7 @@ type visit struct {
 func (c *comparison) schemas(p pair, output bool) []finding {
 	allowance := (p.before.size()+p.after.size())/2 + 100
 	b := &budget{steps: allowance + c.reserve}
-	w := walker{budget: b, output: output, visits: map[[2]*shape]*visit{}, judged: map[pair]finding{}}
+	w := schemaComparer{budget: b, output: output, compared: map[[2]*shape]*shapeComparison{}, judged: map[pair]finding{}}
 	old, now := newReader(p.before, b), newReader(p.after, b)
 	findings := w.shapes(old.top(), now.top(), "")
 	if (old.ambiguous || now.ambiguous) && highest(findings) != Breaking { // it must be safe on both readings
@@ -46,7 +46,7 @@ func (c *comparison) schemas(p pair, output bool) []finding {
 			findings = []finding{found(schemaUnproven, p.before, p.after, w.subject("")+" changed, and is too intricate to compare")}
 		}
 	}
-	findings = append(findings, strayNotes(p, findings)...)
+	findings = append(findings, unreachedNotes(p, findings)...)
 	if len(findings) == 0 {
 		leaves(p, func(p pair) { findings = append(findings, equivalent(p)) })
 	}
@@ -89,7 +89,7 @@ func enclosing[T any](v *value, set map[*value]T) *value {
 }
 
 // subject words a dotted name, which is empty for the whole schema.
-func (w *walker) subject(name string) string {
+func (w *schemaComparer) subject(name string) string {
 	switch {
 	case w.output:
 		return strings.TrimSpace("output " + clip(name, nameWidth))
@@ -106,12 +106,12 @@ func dotted(parent, name string) string {
 	return name[:min(len(name), 8*nameWidth)]
 }
 
-func (w *walker) shapes(old, now *shape, name string) []finding {
+func (w *schemaComparer) shapes(old, now *shape, name string) []finding {
 	if !w.spend(1+len(old.nodes)) || identical(old, now) {
 		return nil
 	}
 	key := [2]*shape{old, now}
-	if v := w.visits[key]; v != nil {
+	if v := w.compared[key]; v != nil {
 		v.assumed = v.assumed || !v.done
 		w.spend(len(v.findings))
 		return v.findings
@@ -120,8 +120,8 @@ func (w *walker) shapes(old, now *shape, name string) []finding {
 		w.steps = -1
 		return nil
 	}
-	v, start := new(visit), len(w.order)
-	w.visits[key], w.order = v, append(w.order, key)
+	v, start := new(shapeComparison), len(w.order)
+	w.compared[key], w.order = v, append(w.order, key)
 	w.depth++
 	findings := append(w.values(old, now, name), w.notes(old, now, name)...)
 	w.depth--
@@ -130,7 +130,7 @@ func (w *walker) shapes(old, now *shape, name string) []finding {
 	if v.assumed && len(findings) > 0 && w.trials > 0 {
 		// What was concluded from a false assumption must not outlive a trial.
 		for _, later := range w.order[start+1:] {
-			delete(w.visits, later)
+			delete(w.compared, later)
 		}
 		w.order = w.order[:start+1]
 	}
@@ -158,14 +158,14 @@ func distinct(findings []finding) []finding {
 }
 
 // values compares what two shapes accept.
-func (w *walker) values(old, now *shape, name string) []finding {
+func (w *schemaComparer) values(old, now *shape, name string) []finding {
 	var findings []finding
 	var lost, gained bool
 	for _, group := range groups {
 		if name == "" && !w.output && group != objects {
 			continue // a call's arguments are always an object
 		}
-		was, is := old.settled(group), now.settled(group)
+		was, is := old.withOverlapsResolved(group), now.withOverlapsResolved(group)
 		if group == nulls && len(was) > 0 && len(is) > 0 {
 			// "nullable" is null to some validators and not to others.
 			plain := func(b *branch) bool { return !b.openAPI }
@@ -202,7 +202,7 @@ func (w *walker) values(old, now *shape, name string) []finding {
 
 // alternatives compares the branches of one group. Each of an input's old
 // branches, or of an output's new ones, must fit into one on the other side.
-func (w *walker) alternatives(at pair, was, is []*branch, name string) []finding {
+func (w *schemaComparer) alternatives(at pair, was, is []*branch, name string) []finding {
 	known := map[string]bool{}
 	for _, b := range was {
 		for _, property := range b.declared() {
@@ -232,7 +232,7 @@ func (w *walker) alternatives(at pair, was, is []*branch, name string) []finding
 		switch {
 		case highest(best.findings) != Breaking:
 			findings, used[best.branch] = append(findings, best.findings...), true
-		case !spread(a, outer):
+		case !coveredByUnion(a, outer):
 			misfits = append(misfits, best)
 		}
 	}
@@ -250,7 +250,7 @@ func (w *walker) alternatives(at pair, was, is []*branch, name string) []finding
 		findings, used[misfit.branch] = append(findings, misfit.findings...), true
 	}
 	for _, b := range outer {
-		if !used[b] && w.spend(1) && !spread(b, inner) && !slices.ContainsFunc(inner, func(a *branch) bool { return len(try(a, b)) == 0 }) {
+		if !used[b] && w.spend(1) && !coveredByUnion(b, inner) && !slices.ContainsFunc(inner, func(a *branch) bool { return len(try(a, b)) == 0 }) {
 			return append(findings, change(w.output))
 		}
 	}
@@ -264,7 +264,7 @@ type fit struct {
 }
 
 // bestFit tries the candidates, from the likeliest on, for the least difference.
-func (w *walker) bestFit(candidates []*branch, likeliest int, try func(*branch) []finding) (best fit) {
+func (w *schemaComparer) bestFit(candidates []*branch, likeliest int, try func(*branch) []finding) (best fit) {
 	least := 0
 	for i := range candidates {
 		b := candidates[(likeliest+i)%len(candidates)]
@@ -284,8 +284,8 @@ func (w *walker) bestFit(candidates []*branch, likeliest int, try func(*branch) 
 	return best
 }
 
-// spread is true if each value of a finite branch is in one or other of the rest.
-func spread(a *branch, rest []*branch) bool {
+// coveredByUnion is true if each value of a finite branch is in one or other of the rest.
+func coveredByUnion(a *branch, rest []*branch) bool {
 	return a.finite && !slices.ContainsFunc(a.values, func(v *value) bool {
 		return !a.reader.spend(1) || !slices.ContainsFunc(rest, func(b *branch) bool {
 			return b.admits(v) && len(unmatched(a, b)) == 0 && !slices.ContainsFunc(unmatched(b, a), func(c constraint) bool { return c.unsure })

@@ -90,7 +90,7 @@ func (r *reader) expand(node *value) *shape {
 	s := &shape{reader: r, nodes: []*value{node}}
 	r.shapes[node] = s
 	switch not := node.get("not"); {
-	case !r.spend(1 + len(node.kids)), node.is("false"), not.is("true"), not.kind() == object && not.blank():
+	case !r.spend(1 + len(node.children)), node.is("false"), not.is("true"), not.kind() == object && not.blank():
 	case node.is("true"), node.missing():
 		s.variants = []variant{{types: everything}}
 	case node.kind() != object || node.unbuilt:
@@ -112,7 +112,7 @@ func (s *shape) read(node *value) {
 	if r.legacy && besideRef(node) {
 		r.ambiguous = true
 		if r.strict {
-			node = &value{raw: "{}", kids: []*value{node.get("$ref")}}
+			node = &value{raw: "{}", children: []*value{node.get("$ref")}}
 		}
 	}
 	own := variant{parts: []*value{node}}
@@ -140,8 +140,8 @@ func (s *shape) read(node *value) {
 		if list.kind() != array || list.unbuilt {
 			continue
 		}
-		arms := make([]*shape, len(list.kids))
-		for i, sub := range list.kids {
+		arms := make([]*shape, len(list.children))
+		for i, sub := range list.children {
 			arms[i] = &shape{reader: r, variants: s.variants}
 			arms[i].and(inner(sub))
 		}

@@ -137,7 +137,7 @@ func leaves(p pair, visit func(pair)) {
 	case was == object && is == object && !p.before.unbuilt:
 		parts = byName(p.before, p.after)
 	case was == array && is == array && !reordered(p) && !p.before.unbuilt:
-		parts = unequal(p.before.kids, p.after.kids)
+		parts = differingPairs(p.before.children, p.after.children)
 	default:
 		visit(p)
 	}
@@ -148,7 +148,7 @@ func leaves(p pair, visit func(pair)) {
 
 func reordered(p pair) bool {
 	return p.before.kind() == array && p.after.kind() == array && !p.before.unbuilt &&
-		len(p.before.kids) == len(p.after.kids) && len(without(p.before.kids, p.after.kids)) == 0
+		len(p.before.children) == len(p.after.children) && len(without(p.before.children, p.after.children)) == 0
 }
 
 // judgeValue classifies a difference in a value that constrains no call.
@@ -158,7 +158,7 @@ func judgeValue(p pair, what string) finding {
 	switch {
 	case p.before.blank() && p.after.blank():
 		reason, phrase = defaultSpelled, what+" is empty, written another way"
-	case p.before != nil && p.after != nil && meaning(p.before) == meaning(p.after):
+	case p.before != nil && p.after != nil && equalityKey(p.before) == equalityKey(p.after):
 		reason, phrase = respelled, what+" is written another way"
 	case reordered(p):
 		reason, phrase = orderChanged, what+" is in another order"
@@ -186,7 +186,7 @@ func overridden(whole pair, isTool bool) []finding {
 		return hidden
 	}
 	var findings []finding
-	for _, p := range unequal(collect(whole.before), collect(whole.after)) {
+	for _, p := range differingPairs(collect(whole.before), collect(whole.after)) {
 		reason := valueChanged
 		for _, v := range []*value{p.before, p.after} {
 			top, _, _ := strings.Cut(strings.TrimPrefix(v.pointer(), "/"), "/")

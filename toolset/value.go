@@ -13,13 +13,13 @@ import (
 // value is a parsed JSON value that knows its place. A nil *value is an absent
 // one, and every method but hash accepts it.
 type value struct {
-	raw     string
-	name    string   // in an object
-	index   int      // among the parent's kids, as served
-	kids    []*value // members are sorted by name; repeats keep their order
-	parent  *value
-	sum     *Hash
-	unbuilt bool // a container too deep to have kids
+	raw      string
+	name     string   // in an object
+	index    int      // among the parent's children, as served
+	children []*value // members are sorted by name; repeats keep their order
+	parent   *value
+	sum      *Hash
+	unbuilt  bool // a container too deep to have children
 }
 
 type kind byte
@@ -60,7 +60,7 @@ func (v *value) missing() bool { return v.kind() <= null }
 
 // blank is true of a value that says nothing: missing, "", [] or {}.
 func (v *value) blank() bool {
-	return v.missing() || v.is(`""`) || v.kind() >= array && len(v.kids) == 0 && !v.unbuilt
+	return v.missing() || v.is(`""`) || v.kind() >= array && len(v.children) == 0 && !v.unbuilt
 }
 
 // text returns a string's content, and "" for any other value.
@@ -90,11 +90,11 @@ func (v *value) get(name string) *value {
 	if v.kind() != object {
 		return nil
 	}
-	i := sort.Search(len(v.kids), func(i int) bool { return v.kids[i].name > name })
-	if i == 0 || v.kids[i-1].name != name {
+	i := sort.Search(len(v.children), func(i int) bool { return v.children[i].name > name })
+	if i == 0 || v.children[i-1].name != name {
 		return nil
 	}
-	return v.kids[i-1]
+	return v.children[i-1]
 }
 
 // members returns an object's members by name, without the overridden repeats.
@@ -102,10 +102,10 @@ func (v *value) members() []*value {
 	if v.kind() != object {
 		return nil
 	}
-	kept := make([]*value, 0, len(v.kids))
-	for i, kid := range v.kids {
-		if i+1 == len(v.kids) || v.kids[i+1].name != kid.name {
-			kept = append(kept, kid)
+	kept := make([]*value, 0, len(v.children))
+	for i, child := range v.children {
+		if i+1 == len(v.children) || v.children[i+1].name != child.name {
+			kept = append(kept, child)
 		}
 	}
 	return kept
@@ -115,7 +115,7 @@ func (v *value) items() []*value {
 	if v.kind() != array {
 		return nil
 	}
-	return v.kids
+	return v.children
 }
 
 // walk visits v and all that it holds, overridden members included.
@@ -124,8 +124,8 @@ func (v *value) walk(visit func(*value)) {
 		return
 	}
 	visit(v)
-	for _, kid := range v.kids {
-		kid.walk(visit)
+	for _, child := range v.children {
+		child.walk(visit)
 	}
 }
 
@@ -155,7 +155,7 @@ func (v *value) pointer() string {
 }
 
 // hash is the value's identity. It is stored, so its construction is fixed: a
-// tag, then a scalar's text or each kid in turn, a container kid as its own hash.
+// tag, then a scalar's text or each child in turn, a container child as its own hash.
 func (v *value) hash() Hash {
 	if v.sum != nil {
 		return *v.sum
@@ -165,14 +165,14 @@ func (v *value) hash() Hash {
 		return *v.sum
 	}
 	buf := append(make([]byte, 0, 256), v.raw[0])
-	for _, kid := range v.kids {
+	for _, child := range v.children {
 		if v.kind() == object {
-			buf = appendSized(buf, kid.name)
+			buf = appendSized(buf, child.name)
 		}
-		if kid.kind() < array {
-			buf = kid.appendLeaf(buf)
+		if child.kind() < array {
+			buf = child.appendLeaf(buf)
 		} else {
-			sum := kid.hash()
+			sum := child.hash()
 			buf = append(append(buf, '#'), sum[:]...)
 		}
 	}
@@ -244,8 +244,8 @@ func without(a, b []*value) []*value {
 	return left
 }
 
-// inTurn pairs two lists by position.
-func inTurn(before, after []*value) []pair {
+// byPosition pairs two lists by position.
+func byPosition(before, after []*value) []pair {
 	pairs := make([]pair, max(len(before), len(after)))
 	for i, v := range before {
 		pairs[i].before = v
@@ -256,7 +256,7 @@ func inTurn(before, after []*value) []pair {
 	return pairs
 }
 
-// unequal pairs, in turn, the values that the other list has no equal of.
-func unequal(before, after []*value) []pair {
-	return inTurn(without(before, after), without(after, before))
+// differingPairs pairs, in turn, the values that the other list has no equal of.
+func differingPairs(before, after []*value) []pair {
+	return byPosition(without(before, after), without(after, before))
 }

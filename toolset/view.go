@@ -44,7 +44,7 @@ func (t Tool) Tokens() int {
 		case v.kind() < text || v.unbuilt:
 			count(v.raw)
 		default:
-			quarters += len("{}") + max(len(v.kids)-1, 0)
+			quarters += len("{}") + max(len(v.children)-1, 0)
 		}
 	})
 	return (quarters + 3) / 4

@@ -28,13 +28,13 @@ var (
 	timeWords = regexp.MustCompile(`(?i:timestamp|epoch|unix|generated|updated|modified|built|expires|as of|(?:current|server) time|\bnow\b|^ts$|^time$|_at\b)|[a-z]At\b`)
 )
 
-// mayHoldMoment spares most texts the slower search.
-func mayHoldMoment(s string) bool {
+// mayHoldTimestamp spares most texts the slower search.
+func mayHoldTimestamp(s string) bool {
 	return strings.Contains(s, ":") || strings.Contains(s, "19") || strings.Contains(s, "20")
 }
 
-// withoutMoments blanks the dates and times in s.
-func withoutMoments(s string) string { return moments.ReplaceAllLiteralString(s, "\x00time") }
+// withoutTimestamps blanks the dates and times in s.
+func withoutTimestamps(s string) string { return moments.ReplaceAllLiteralString(s, "\x00time") }
 
 // withoutIDs blanks the random ids in s. A number is an id only as a Unix time
 // that its name or the words before it call one, and a 0x… address never is.
@@ -62,7 +62,7 @@ func onlyVolatile(p pair) bool {
 	if p.before.kind() == number && p.after.kind() == number {
 		was, is = p.before.raw, p.after.raw
 	}
-	was, is = differing(was, is)
+	was, is = trimCommon(was, is)
 	const digits = "0123456789"
 	if max(len(was), len(is)) > maxMasked || !strings.ContainsAny(was, digits) || !strings.ContainsAny(is, digits) ||
 		isVersion(p.after.name) || strings.Contains(was+is, "\x00") {
@@ -72,12 +72,12 @@ func onlyVolatile(p pair) bool {
 		return false
 	}
 	was, is = withoutIDs(was, p.before.name), withoutIDs(is, p.after.name)
-	return was == is || mayHoldMoment(was) && mayHoldMoment(is) && withoutMoments(was) == withoutMoments(is)
+	return was == is || mayHoldTimestamp(was) && mayHoldTimestamp(is) && withoutTimestamps(was) == withoutTimestamps(is)
 }
 
-// differing drops the start and the end that two texts share, but for enough to
+// trimCommon drops the start and the end that two texts share, but for enough to
 // leave any date or id whole.
-func differing(a, b string) (string, string) {
+func trimCommon(a, b string) (string, string) {
 	const margin = 96
 	head, tail := 0, 0
 	for head < min(len(a), len(b)) && a[head] == b[head] {

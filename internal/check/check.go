@@ -183,7 +183,7 @@ func (r *Run) judge(result *Result, locked *entry, now Reading) {
 		result.Outcome = NotLocked
 		// A list that is accepted unseen may be poisoned from the start.
 		result.Tools = suspicious(toolset.Compare(nil, now.tools))
-		result.Instructions = suspicious(toolset.CompareJSON(nil, stated(now.instructions)))
+		result.Instructions = suspicious(toolset.CompareJSON(nil, nilIfEmpty(now.instructions)))
 		return
 	}
 	result.Outcome = Unchanged
@@ -200,7 +200,7 @@ func (r *Run) judge(result *Result, locked *entry, now Reading) {
 	}
 	result.Tools = note(toolset.Compare(locked.list, now.tools))
 	if locked.Instructions != nil && now.instructions != nil {
-		result.Instructions = note(toolset.CompareJSON(stated(locked.Instructions), stated(now.instructions)))
+		result.Instructions = note(toolset.CompareJSON(nilIfEmpty(locked.Instructions), nilIfEmpty(now.instructions)))
 	}
 }
 
@@ -213,7 +213,7 @@ func suspicious(first toolset.Diff) *toolset.Diff {
 	return &first
 }
 
-func stated(raw json.RawMessage) json.RawMessage {
+func nilIfEmpty(raw json.RawMessage) json.RawMessage {
 	if text := string(raw); text == "null" || text == `""` {
 		return nil
 	}

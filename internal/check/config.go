@@ -110,7 +110,7 @@ func parseConfig(text []byte) ([]Server, error) {
 	}
 	var root section
 	if err := json.Unmarshal(text, &root); err != nil {
-		return nil, misshapen(err)
+		return nil, shapeError(err)
 	}
 	servers, found, err := root.servers()
 	if err == nil && !found {
@@ -119,8 +119,8 @@ func parseConfig(text []byte) ([]Server, error) {
 	return servers, err
 }
 
-// misshapen words an error of encoding/json without Go's types.
-func misshapen(err error) error {
+// shapeError words an error of encoding/json without Go's types.
+func shapeError(err error) error {
 	wrong, ok := errors.AsType[*json.UnmarshalTypeError](err)
 	switch {
 	case !ok:
@@ -141,7 +141,7 @@ func (s *section) servers() (servers []Server, found bool, err error) {
 		for _, name := range slices.Sorted(maps.Keys(entries)) {
 			var entry configEntry
 			if err := json.Unmarshal(entries[name], &entry); err != nil {
-				return nil, false, fmt.Errorf("server %.80q: %w", name, misshapen(err))
+				return nil, false, fmt.Errorf("server %.80q: %w", name, shapeError(err))
 			}
 			if !entry.Disabled && (entry.Enabled == nil || *entry.Enabled) && !slices.Contains(s.Disabled, name) {
 				servers = append(servers, entry.server(cmp.Or(name, "(no name)")))

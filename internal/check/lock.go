@@ -83,7 +83,7 @@ func parseLock(text []byte) (*Lock, error) {
 	case file.Version > lockVersion:
 		return nil, fmt.Errorf("it is of version %d, which needs a later monitor", file.Version)
 	case err != nil:
-		return nil, misshapen(err)
+		return nil, shapeError(err)
 	case file.Version != lockVersion || file.Servers == nil:
 		return nil, errors.New(`it is not a lock, which has a "version" and "servers"`)
 	}

@@ -59,19 +59,19 @@ type Crawler struct {
 	schedule cron.Schedule
 	budget   *egress.Budget
 	pauses   gate.Pauses
-	slice    time.Duration
+	runLimit time.Duration // of one hostRun
 
-	between *round                // what rules the reads between sweeps
-	mu      sync.Mutex            // guards current
-	current *round                // the last sweep that this process worked on
-	running atomic.Int64          // host jobs
-	fault   atomic.Pointer[error] // why a job could not use the database, until the sweep's runner takes it
+	betweenSweeps *sweepContext         // what rules the reads between sweeps
+	mu            sync.Mutex            // guards current
+	current       *sweepContext         // the last sweep that this process worked on
+	running       atomic.Int64          // host jobs
+	fault         atomic.Pointer[error] // why a job could not use the database, until the sweep's runner takes it
 }
 
 // New checks the options and returns a Crawler that does nothing yet.
 func New(db *store.Store, options Options) (*Crawler, error) {
 	c := &Crawler{Options: options, store: db, budget: egress.NewBudget(bytesInFlight)}
-	c.slice = min(maxSlice, c.Settings.HostBudget)
+	c.runLimit = min(maxRunTime, c.Settings.HostBudget)
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
 	if c.Now == nil {
 		c.Now = time.Now
@@ -88,17 +88,17 @@ func New(db *store.Store, options Options) (*Crawler, error) {
 		}
 	}
 	var err error
-	if c.between, err = c.newRound(&store.Sweep{Settings: c.Settings}); err != nil {
+	if c.betweenSweeps, err = c.newSweepContext(&store.Sweep{Settings: c.Settings}); err != nil {
 		return nil, err
 	}
-	c.schedule = c.between.schedule
+	c.schedule = c.betweenSweeps.schedule
 	return c, nil
 }
 
 func (c *Crawler) now() time.Time { return c.Now().UTC() }
 
-// round is what a process's jobs share in one sweep, or between sweeps.
-type round struct {
+// sweepContext is what a process's jobs share in one sweep, or between sweeps.
+type sweepContext struct {
 	*store.Sweep // its ID is 0 between sweeps
 	schedule     cron.Schedule
 	egress       *egress.Egress
@@ -106,8 +106,8 @@ type round struct {
 	parked       sync.Map    // host id to *hostSession, while its job lets others go first
 }
 
-func (c *Crawler) newRound(sweep *store.Sweep) (r *round, err error) {
-	r = &round{Sweep: sweep}
+func (c *Crawler) newSweepContext(sweep *store.Sweep) (r *sweepContext, err error) {
+	r = &sweepContext{Sweep: sweep}
 	settings := sweep.Settings
 	if r.schedule, err = schedule.Parse(settings.Schedule); err != nil {
 		return nil, err
@@ -126,15 +126,15 @@ func (c *Crawler) egressConfig(s store.Settings) egress.Config {
 	}
 }
 
-// roundOf returns the round of a sweep, which is nil between sweeps.
-func (c *Crawler) roundOf(sweep *store.Sweep) (*round, error) {
+// contextOf returns what jobs share in a sweep. Between sweeps, sweep is nil.
+func (c *Crawler) contextOf(sweep *store.Sweep) (*sweepContext, error) {
 	if sweep == nil {
-		return c.between, nil
+		return c.betweenSweeps, nil
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.current == nil || c.current.ID != sweep.ID {
-		r, err := c.newRound(sweep)
+		r, err := c.newSweepContext(sweep)
 		if err != nil {
 			return nil, err
 		}

@@ -15,18 +15,18 @@ import (
 )
 
 const (
-	// maxSlice is how long a job works on a host before it looks up: at the
+	// maxRunTime is how long a job works on a host before it looks up: at the
 	// sweep, at new requests, and at other hosts that wait for a worker.
-	maxSlice = 30 * time.Second
+	maxRunTime = 30 * time.Second
 	// A host that takes longer than slowPace for each URL is slow, and gets only
 	// one part in slowShare of the host budget.
 	slowPace  = 3 * time.Second
 	slowShare = 5
 )
 
-// hostSession is what a host's slices share within one round.
+// hostSession is what a host's runs share within one sweepContext.
 type hostSession struct {
-	round     *round
+	sweep     *sweepContext
 	transport *egress.Transport
 	visitor   *visit.Visitor
 }
@@ -37,26 +37,26 @@ func (s *hostSession) release() {
 	s.visitor.Release()
 }
 
-// session returns the host's session for its next slice, which is current if that still fits.
-func (c *Crawler) session(r *round, host *store.HostWork, current *hostSession) *hostSession {
+// session returns the host's session for its next run, which is current if that still fits.
+func (c *Crawler) session(r *sweepContext, host *store.HostWork, current *hostSession) *hostSession {
 	if parked, ok := r.parked.LoadAndDelete(host.ID); ok && current == nil {
 		current = parked.(*hostSession)
 	}
 	requested := host.Endpoints[0].Requested // such a visit is owed a fresh robots.txt
-	if current != nil && current.round == r && !requested {
+	if current != nil && current.sweep == r && !requested {
 		return current
 	}
 	if current != nil {
 		current.release()
 	}
-	s := &hostSession{round: r, transport: r.egress.Transport()}
+	s := &hostSession{sweep: r, transport: r.egress.Transport()}
 	config := gate.Config{
 		Next: s.transport, Agent: r.Settings.Agent, Timeout: r.Settings.Timeout, Now: c.now, Pauses: &c.pauses, Budget: c.budget,
 	}
 	if !requested {
 		config.Shared = r.robots
 	}
-	s.visitor = visit.New(config, c.Version, newCopies(c, host))
+	s.visitor = visit.New(config, c.Version, newCardCache(c, host))
 	return s
 }
 
@@ -64,10 +64,10 @@ func (c *Crawler) session(r *round, host *store.HostWork, current *hostSession) 
 func (c *Crawler) workHost(ctx context.Context, job *river.Job[store.HostJob]) error {
 	c.running.Add(1)
 	defer c.running.Add(-1)
-	var past struct{ Snoozes int } // counted by River
-	_ = json.Unmarshal(job.Metadata, &past)
+	var metadata struct{ Snoozes int } // counted by River
+	_ = json.Unmarshal(job.Metadata, &metadata)
 
-	finished, wait, err := c.visitHost(ctx, job.Args.Host, time.Duration(past.Snoozes)*c.slice)
+	finished, wait, err := c.visitHost(ctx, job.Args.Host, time.Duration(metadata.Snoozes)*c.runLimit)
 	if finished {
 		err = c.store.EndJob(ctx, job.ID)
 	}
@@ -84,8 +84,8 @@ func (c *Crawler) workHost(ctx context.Context, job *river.Job[store.HostJob]) e
 	return river.JobSnooze(wait)
 }
 
-// visitHost works on a host, slice by slice, until nothing is left or others
-// should go first; wait then says for how long. spent is what earlier runs of
+// visitHost works on a host, run by run, until nothing is left or others
+// should go first; wait then says for how long. spent is what earlier attempts of
 // the job took.
 func (c *Crawler) visitHost(ctx context.Context, id int64, spent time.Duration) (finished bool, wait time.Duration, err error) {
 	var session *hostSession
@@ -99,14 +99,14 @@ func (c *Crawler) visitHost(ctx context.Context, id int64, spent time.Duration) 
 		if err != nil || len(host.Endpoints) == 0 {
 			return err == nil, 0, err
 		}
-		r, err := c.roundOf(host.Sweep)
+		r, err := c.contextOf(host.Sweep)
 		if err != nil {
 			return false, 0, err
 		}
 		session = c.session(r, host, session)
 
 		began := time.Now()
-		s := newSlice(c, session, host)
+		s := newHostRun(c, session, host)
 		if err := s.run(ctx); err != nil || len(s.queue) == 0 {
 			return err == nil, 0, err
 		}
@@ -114,7 +114,7 @@ func (c *Crawler) visitHost(ctx context.Context, id int64, spent time.Duration) 
 		spent += took
 		budget, slow := r.Settings.HostBudget, took > time.Duration(s.visited)*slowPace
 		if slow {
-			budget, wait = budget/slowShare, c.slice
+			budget, wait = budget/slowShare, c.runLimit
 		}
 		if spent >= budget {
 			err := s.deferRest(ctx, c.now())

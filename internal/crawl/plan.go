@@ -19,7 +19,7 @@ const (
 )
 
 // plan says when an endpoint that was visited at now is visited again.
-func (r *round) plan(now time.Time, h store.History) store.Next {
+func (r *sweepContext) plan(now time.Time, h store.History) store.Next {
 	sweep := r.schedule.Next(now)
 	var rest time.Duration
 	switch {
@@ -50,7 +50,7 @@ func earlier(a, b time.Time) time.Time {
 }
 
 // deferral says when endpoints that cannot be visited before notBefore are tried again.
-func (r *round) deferral(notBefore time.Time) store.Next {
+func (r *sweepContext) deferral(notBefore time.Time) store.Next {
 	if r.Settings.FixedSchedule {
 		return store.Next{Pace: store.PaceSweep, Due: notBefore}
 	}
@@ -59,7 +59,7 @@ func (r *round) deferral(notBefore time.Time) store.Next {
 
 // cardDue reports whether a visit looks for the endpoint's card: daily, or
 // weekly where there was none.
-func (r *round) cardDue(e *store.DueEndpoint, now time.Time) bool {
+func (r *sweepContext) cardDue(e *store.DueEndpoint, now time.Time) bool {
 	every := day
 	if e.CardURL == "" && e.CardKnown {
 		every = week

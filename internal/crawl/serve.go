@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// lookInterval is how often a process looks for a sweep that is overdue or abandoned.
-	lookInterval = 2 * time.Second
+	// pollInterval is how often a process looks for a sweep that is overdue or abandoned.
+	pollInterval = 2 * time.Second
 	// pullRetry is how soon a failed pull of the registry is tried again.
 	pullRetry = 15 * time.Minute
 	// yieldTime lets a waiting crawl or import take the lock between sweeps that run back to back.
@@ -53,7 +53,7 @@ func (c *Crawler) Serve(ctx context.Context) {
 	clock.Start()
 	defer clock.Stop()
 
-	backoff := lookInterval
+	backoff := pollInterval
 	for ctx.Err() == nil {
 		began, err := c.sweepIfDue(ctx)
 		if err != nil && ctx.Err() == nil {
@@ -63,13 +63,13 @@ func (c *Crawler) Serve(ctx context.Context) {
 				backoff = min(2*backoff, maxBackoff)
 			}
 		} else if began {
-			backoff = lookInterval
+			backoff = pollInterval
 			delay.Sleep(ctx, yieldTime)
 		}
 		select {
 		case <-ctx.Done():
 		case <-tick:
-		case <-time.After(lookInterval):
+		case <-time.After(pollInterval):
 		}
 	}
 }
@@ -89,8 +89,8 @@ func (c *Crawler) underLock(ctx context.Context, do func(context.Context, *store
 	return true, do(ctx, latest)
 }
 
-// wanted returns the scope of the sweep that should follow latest now; "" for none.
-func (c *Crawler) wanted(latest *store.Sweep) store.Scope {
+// dueScope returns the scope of the sweep that should follow latest now; "" for none.
+func (c *Crawler) dueScope(latest *store.Sweep) store.Scope {
 	switch now := c.now(); {
 	case latest == nil || latest.State != store.SweepFinished || !c.schedule.Next(latest.StartedAt).After(now):
 		return store.ScopeScheduled
@@ -103,11 +103,11 @@ func (c *Crawler) wanted(latest *store.Sweep) store.Scope {
 // sweepIfDue runs a sweep if one is wanted and no other process is running one.
 // Deciding under the lock is what makes it one sweep a tick.
 func (c *Crawler) sweepIfDue(ctx context.Context) (began bool, err error) {
-	if latest, err := c.store.LatestSweep(ctx); err != nil || c.wanted(latest) == "" {
+	if latest, err := c.store.LatestSweep(ctx); err != nil || c.dueScope(latest) == "" {
 		return false, err
 	}
 	return c.underLock(ctx, func(ctx context.Context, latest *store.Sweep) (err error) {
-		scope := c.wanted(latest)
+		scope := c.dueScope(latest)
 		var sweep store.Sweep
 		switch {
 		case scope == "":

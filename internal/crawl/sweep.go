@@ -123,7 +123,7 @@ func (c *Crawler) supervise(ctx context.Context, sweep *store.Sweep) error {
 		lastDone int
 		cost     = time.Hour // of counting what is left, at its quickest
 	)
-	patience := sweep.Settings.HostBudget + 4*sweep.Settings.Timeout
+	stallLimit := sweep.Settings.HostBudget + 4*sweep.Settings.Timeout
 	for {
 		asked := time.Now()
 		done, left, err := c.store.Progress(ctx, sweep)
@@ -141,8 +141,8 @@ func (c *Crawler) supervise(ctx context.Context, sweep *store.Sweep) error {
 		if left == 0 {
 			return nil
 		}
-		if time.Since(moved) > patience {
-			return c.store.NoteProblem(ctx, sweep.ID, fmt.Sprintf("no worker finished anything for %v, so the rest was deferred", patience))
+		if time.Since(moved) > stallLimit {
+			return c.store.NoteProblem(ctx, sweep.ID, fmt.Sprintf("no worker finished anything for %v, so the rest was deferred", stallLimit))
 		}
 		// Both steps read every endpoint, so a larger record has them less often.
 		if since := time.Since(queued); since > max(30*time.Second, 2000*cost) || min(since, time.Since(moved)) > time.Second {

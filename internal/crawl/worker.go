@@ -12,9 +12,9 @@ import (
 // dueEvery is after how many rounds of chores a worker looks for what has fallen due between sweeps.
 const dueEvery = 10
 
-// work runs jobs until ctx ends or the database is lost. If between is set, it
+// work runs jobs until ctx ends or the database is lost. If betweenSweeps is set, it
 // also queues what falls due between sweeps.
-func (c *Crawler) work(ctx context.Context, between bool) error {
+func (c *Crawler) work(ctx context.Context, betweenSweeps bool) error {
 	kinds := river.NewWorkers()
 	river.AddWorker(kinds, river.WorkFunc(c.workHost))
 	round := 0
@@ -23,7 +23,7 @@ func (c *Crawler) work(ctx context.Context, between bool) error {
 		FetchCooldown: 50 * time.Millisecond, ChoreInterval: time.Second, StopTimeout: 5 * time.Second,
 		Chores: func(ctx context.Context) error {
 			round++
-			if err := c.store.QueueRequested(ctx); err != nil || !between || round%dueEvery != 1 {
+			if err := c.store.QueueRequested(ctx); err != nil || !betweenSweeps || round%dueEvery != 1 {
 				return err
 			}
 			return c.store.QueueDue(ctx, c.now())

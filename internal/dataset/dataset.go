@@ -77,7 +77,7 @@ func Write(ctx context.Context, db *store.Store, dir string, options Options) (s
 			}
 		}()
 	}
-	d := draft{Options: options, dir: filepath.Join(dir, staging)}
+	d := builder{Options: options, dir: filepath.Join(dir, staging)}
 	if err := os.Mkdir(d.dir, 0o777); err != nil {
 		return summary, err
 	}
@@ -85,7 +85,7 @@ func Write(ctx context.Context, db *store.Store, dir string, options Options) (s
 	if err := db.WithSnapshot(ctx, func(s *store.Snapshot) error { return d.writeTables(ctx, s) }); err != nil {
 		return summary, err
 	}
-	if err := d.writePapers(db.EachLeafHash(ctx, d.Tree.N)); err != nil {
+	if err := d.writeMetadata(db.EachLeafHash(ctx, d.Tree.N)); err != nil {
 		return summary, err
 	}
 	for i, f := range d.files { // SHA256SUMS is the last
@@ -99,8 +99,8 @@ func Write(ctx context.Context, db *store.Store, dir string, options Options) (s
 	return d.Summary, nil
 }
 
-// draft is a dataset in the making.
-type draft struct {
+// builder writes one dataset into its staging folder.
+type builder struct {
 	Options
 	Summary
 	dir   string
@@ -117,7 +117,7 @@ type file struct {
 	size   int64
 }
 
-func (d *draft) create(name string) (*file, error) {
+func (d *builder) create(name string) (*file, error) {
 	disk, err := os.Create(filepath.Join(d.dir, name))
 	f := &file{name: name, disk: disk, hash: sha256.New()}
 	d.files = append(d.files, f)
@@ -132,7 +132,7 @@ func (f *file) Write(p []byte) (int, error) {
 
 func (f *file) close() error { return errors.Join(f.disk.Sync(), f.disk.Close()) }
 
-func (d *draft) writeTables(ctx context.Context, snapshot *store.Snapshot) (err error) {
+func (d *builder) writeTables(ctx context.Context, snapshot *store.Snapshot) (err error) {
 	if d.Tree, err = snapshot.TreeHead(ctx); err != nil {
 		return err
 	}
@@ -151,7 +151,7 @@ func (d *draft) writeTables(ctx context.Context, snapshot *store.Snapshot) (err 
 	return nil
 }
 
-func (d *draft) writeTable(ctx context.Context, snapshot *store.Snapshot, table *export.Table) (err error) {
+func (d *builder) writeTable(ctx context.Context, snapshot *store.Snapshot, table *export.Table) (err error) {
 	var outputs []export.Output
 	for _, format := range export.Formats() {
 		name := table.Name + "." + string(format)
@@ -170,8 +170,8 @@ func (d *draft) writeTable(ctx context.Context, snapshot *store.Snapshot, table 
 	return err
 }
 
-// writePapers writes all that is not a table.
-func (d *draft) writePapers(leaves iter.Seq2[tlog.Hash, error]) error {
+// writeMetadata writes all that is not a table.
+func (d *builder) writeMetadata(leaves iter.Seq2[tlog.Hash, error]) error {
 	checkpoint, err := d.Key.Sign(d.Tree)
 	if err != nil {
 		return err
@@ -202,7 +202,7 @@ func (d *draft) writePapers(leaves iter.Seq2[tlog.Hash, error]) error {
 	return d.writeText("SHA256SUMS", sums.String())
 }
 
-func (d *draft) writeText(name, text string) error {
+func (d *builder) writeText(name, text string) error {
 	f, err := d.create(name)
 	if err != nil {
 		return err

@@ -59,7 +59,7 @@ var fieldTypes = map[export.Type]string{
 	export.Time: "datetime", export.List: "array", export.JSON: "any",
 }
 
-func (d *draft) descriptor() (string, error) {
+func (d *builder) descriptor() (string, error) {
 	p := dataPackage{
 		Profile: "data-package", Name: "mcp-monitor", Title: title, Version: "1.0." + strconv.FormatInt(d.Tree.N, 10), Homepage: d.URL,
 		Description: "Listings, robots.txt verdicts, tool definitions and their changes, " + d.period() + ". " + csvNote,

@@ -51,7 +51,7 @@ func newTool(period store.ToolPeriod) tool {
 	if t.Definition == nil {
 		return t
 	}
-	t.json, t.exact = new(legible(t.Definition)), exactCopy(t.Definition)
+	t.json, t.exact = new(validText(t.Definition)), base64IfInvalid(t.Definition)
 	if list, err := toolset.New([]json.RawMessage{t.Definition}); err == nil {
 		t.name = nonEmpty(list.Tools[0].Name)
 	}
@@ -90,12 +90,12 @@ var verdicts = define(Table{
 	column("file_url", text, func(v *verdict) string { return v.FileURL }, "Where robots.txt was fetched."),
 	column("file_status", integer, func(v *verdict) int { return v.FileStatus }, "Its HTTP status; 0 if there was no answer."),
 	column("file", optional(text), func(v *verdict) *string { return fileText(v.File) }, "The file as first seen in the period; null unless the status is 2xx."),
-	column("file_base64", optional(text), func(v *verdict) *string { return exactCopy(v.File) },
+	column("file_base64", optional(text), func(v *verdict) *string { return base64IfInvalid(v.File) },
 		"The exact bytes, only where they hold a NUL or are not UTF-8; file then has U+FFFD in their place."),
 	column("fetched_at", optional(moment), func(v *verdict) *time.Time { return v.FetchedAt }, "When the latest copy that is kept was fetched."),
 	column("latest_file", optional(text), func(v *verdict) *string { return fileText(v.LatestFile) },
 		"That copy, only where it differs from file, as by a date in a comment."),
-	column("latest_file_base64", optional(text), func(v *verdict) *string { return exactCopy(v.LatestFile) }, "As file_base64, for latest_file."),
+	column("latest_file_base64", optional(text), func(v *verdict) *string { return base64IfInvalid(v.LatestFile) }, "As file_base64, for latest_file."),
 )...)
 
 type run = store.ObservationPeriod
@@ -118,16 +118,16 @@ var observations = define(Table{
 
 func clean(b []byte) bool { return utf8.Valid(b) && bytes.IndexByte(b, 0) < 0 }
 
-// legible returns b with U+FFFD for NULs and for bytes that are not UTF-8.
-func legible(b []byte) []byte {
+// validText returns b with U+FFFD for NULs and for bytes that are not UTF-8.
+func validText(b []byte) []byte {
 	if clean(b) {
 		return b
 	}
 	return bytes.ReplaceAll(bytes.ToValidUTF8(b, []byte("\uFFFD")), []byte{0}, []byte("\uFFFD"))
 }
 
-// exactCopy returns b in base64 if legible would change it, else nil.
-func exactCopy(b []byte) *string {
+// base64IfInvalid returns b in base64 if validText would change it, else nil.
+func base64IfInvalid(b []byte) *string {
 	if clean(b) {
 		return nil
 	}
@@ -138,5 +138,5 @@ func fileText(b []byte) *string {
 	if b == nil {
 		return nil
 	}
-	return new(string(legible(b)))
+	return new(string(validText(b)))
 }

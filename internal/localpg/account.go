@@ -37,19 +37,19 @@ func ownerOf(info fs.FileInfo) account {
 	return account{int(stat.Uid), int(stat.Gid)}
 }
 
-func (a account) foreign() bool { return a.uid != os.Geteuid() }
+func (a account) isOtherUser() bool { return a.uid != os.Geteuid() }
 
 // credential is nil when a is ourselves.
 func (a account) credential() *syscall.Credential {
-	if !a.foreign() {
+	if !a.isOtherUser() {
 		return nil
 	}
 	return &syscall.Credential{Uid: uint32(a.uid), Gid: uint32(a.gid)}
 }
 
-// reaches reports whether a may enter dir, which is absolute and free of links.
-func (a account) reaches(dir string) bool {
-	for a.foreign() {
+// canEnter reports whether a may enter dir, which is absolute and free of links.
+func (a account) canEnter(dir string) bool {
+	for a.isOtherUser() {
 		info, err := os.Stat(dir)
 		if err != nil {
 			return false

@@ -112,7 +112,7 @@ func (c *cluster) ping(ctx context.Context) (bool, error) {
 
 // start hands the server lock to a new server, and does not wait for it.
 func (c *cluster) start(ctx context.Context, running *lock, mayCreate bool) (*process, error) {
-	defer running.bequeath()
+	defer running.leaveToChildren()
 	data := c.path(dataName)
 	if _, err := os.Stat(c.path(pidName)); err == nil && c.scratch && mayCreate {
 		if err := os.RemoveAll(data); err != nil {

@@ -119,7 +119,7 @@ func (l launcher) run(program, name string, args []string) (*process, error) {
 	files := []*os.File{l.running.file}
 	data := c.path(name)
 	const longestPath = 512 // Postgres's limit is 1,024, with its own files' names
-	if !l.account.reaches(c.dir) || len(data) > longestPath || strings.ContainsAny(data, "\r\n") {
+	if !l.account.canEnter(c.dir) || len(data) > longestPath || strings.ContainsAny(data, "\r\n") {
 		// An open folder can be entered without passing through its parents,
 		// so no permission has to be loosened and no privilege lent.
 		if _, err := os.Stat("/proc/self/fd"); err != nil {
@@ -143,7 +143,7 @@ func (l launcher) run(program, name string, args []string) (*process, error) {
 	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = log, log, files
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Credential: l.account.credential()}
 	if err := cmd.Start(); err != nil {
-		if errors.Is(err, fs.ErrPermission) && l.account.foreign() {
+		if errors.Is(err, fs.ErrPermission) && l.account.isOtherUser() {
 			return nil, fmt.Errorf("%w; for root it runs as user %d, so its programs must lie outside root's private folders", err, l.account.uid)
 		}
 		return nil, err

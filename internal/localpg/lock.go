@@ -68,5 +68,5 @@ func (l *lock) release() {
 	l.file.Close()
 }
 
-// bequeath leaves the lock to the children that were given its file.
-func (l *lock) bequeath() { l.file.Close() }
+// leaveToChildren leaves the lock to the children that were given its file.
+func (l *lock) leaveToChildren() { l.file.Close() }

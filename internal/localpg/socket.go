@@ -39,12 +39,12 @@ func (c *cluster) prepareSocketDir(a account) (string, error) {
 	if err := os.RemoveAll(link); err != nil {
 		return "", err
 	}
-	if data := c.path(dataName); plainSocketDir.MatchString(data) && a.reaches(data) {
+	if data := c.path(dataName); plainSocketDir.MatchString(data) && a.canEnter(data) {
 		return data, nil
 	}
 	for _, parent := range []string{"/tmp", os.TempDir()} {
 		dir := filepath.Join(parent, c.socketStem()+strings.ToLower(rand.Text()[:10]))
-		if plainSocketDir.MatchString(dir) && a.reaches(parent) && makePrivate(dir, a) == nil {
+		if plainSocketDir.MatchString(dir) && a.canEnter(parent) && makePrivate(dir, a) == nil {
 			return dir, os.Symlink(dir, link)
 		}
 	}

@@ -75,15 +75,15 @@ func shortened(e event) ([]byte, error) {
 	slices.SortStableFunc(details, func(a, b toolset.Detail) int {
 		return cmp.Or(min(len(b.Flags), 1)-min(len(a.Flags), 1), slices.Index(severities, a.Severity)-slices.Index(severities, b.Severity))
 	})
-	kept, room := []json.RawMessage{}, maxBody-len(bare)
+	kept, bytesLeft := []json.RawMessage{}, maxBody-len(bare)
 	for _, d := range details[:min(len(details), maxDetails)] {
 		d.Before, d.After = shortValue(d.Before), shortValue(d.After)
 		raw, err := encode(d)
 		if err != nil {
 			return nil, err
 		}
-		if len(raw)+1 < room {
-			kept, room = append(kept, raw), room-len(raw)-1
+		if len(raw)+1 < bytesLeft {
+			kept, bytesLeft = append(kept, raw), bytesLeft-len(raw)-1
 		}
 	}
 	if e.Data.Details, err = encode(kept); err != nil {

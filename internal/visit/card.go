@@ -15,9 +15,9 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
-// Copies keeps card documents from one sweep to the next, for conditional
+// CardCache keeps card documents from one sweep to the next, for conditional
 // requests. It is a cache, and may forget.
-type Copies interface {
+type CardCache interface {
 	// Load returns nil if there is no copy.
 	Load(ctx context.Context, url string) *mcpclient.Document
 	// Keep replaces the copy; a nil document removes it.
@@ -155,14 +155,14 @@ func (v *Visitor) fetchDocument(ctx context.Context, place string) *fetched {
 	limited, cancel := context.WithTimeout(ctx, v.config.Timeout/2)
 	defer cancel()
 	var previous *mcpclient.Document
-	if v.copies != nil {
-		previous = v.copies.Load(ctx, place)
+	if v.cardCache != nil {
+		previous = v.cardCache.Load(ctx, place)
 	}
 	trail := v.gate.Trail()
 	document, err := mcpclient.FetchDocument(limited, &http.Client{Transport: trail}, place, previous)
 	v.count(trail)
-	if err == nil && document != previous && v.copies != nil {
-		v.copies.Keep(ctx, place, document)
+	if err == nil && document != previous && v.cardCache != nil {
+		v.cardCache.Keep(ctx, place, document)
 	}
 	return &fetched{document: document, verdicts: trail.Verdicts(store.PurposeCard), status: trail.Status(), err: err}
 }

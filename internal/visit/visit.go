@@ -33,10 +33,10 @@ type Endpoint struct {
 // Visitor visits the endpoints of one host. It fetches each robots.txt and each
 // host-wide card once. It is safe for concurrent use.
 type Visitor struct {
-	config  gate.Config
-	gate    *gate.Gate
-	version string
-	copies  Copies
+	config    gate.Config
+	gate      *gate.Gate
+	version   string
+	cardCache CardCache
 
 	sent      atomic.Int64
 	mu        sync.Mutex
@@ -45,9 +45,9 @@ type Visitor struct {
 
 // New returns a Visitor whose requests pass a new gate with this config.
 // config.Timeout also bounds one read of a tool list, and one search for a card.
-// version is ours, for the handshake. copies may be nil.
-func New(config gate.Config, version string, copies Copies) *Visitor {
-	return &Visitor{config: config, gate: gate.New(config), version: version, copies: copies, documents: map[string]*sharedDocument{}}
+// version is ours, for the handshake. cardCache may be nil.
+func New(config gate.Config, version string, cardCache CardCache) *Visitor {
+	return &Visitor{config: config, gate: gate.New(config), version: version, cardCache: cardCache, documents: map[string]*sharedDocument{}}
 }
 
 // CrawlDelay returns the delay that the robots.txt of an endpoint asks of us,

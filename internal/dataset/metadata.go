@@ -19,12 +19,12 @@ const Terms = "Tool definitions, instructions, server cards, registry entries an
 const title = "mcp-monitor: a record of remote MCP servers"
 
 // origin is the log's name, which is its key's.
-func (d *draft) origin() string {
+func (d *builder) origin() string {
 	name, _, _ := strings.Cut(d.Key.Verifier(), "+")
 	return name
 }
 
-func (d *draft) authors() []string {
+func (d *builder) authors() []string {
 	if len(d.Authors) > 0 {
 		return d.Authors
 	}
@@ -32,23 +32,23 @@ func (d *draft) authors() []string {
 }
 
 // period words the time that the record covers.
-func (d *draft) period() string {
+func (d *builder) period() string {
 	if d.Last.IsZero() {
 		return "with nothing recorded yet"
 	}
 	return "from " + d.First.Format(time.DateOnly) + " to " + d.Last.Format(time.DateOnly)
 }
 
-func (d *draft) identity() string {
+func (d *builder) identity() string {
 	return fmt.Sprintf("Log %s, size %d, root %s", d.origin(), d.Tree.N, d.Tree.Hash)
 }
 
-func (d *draft) citation() string {
+func (d *builder) citation() string {
 	return strings.TrimSpace(fmt.Sprintf("%s. %s, %s [dataset]. %s. %s", strings.Join(d.authors(), "; "), title, d.period(), d.identity(), d.URL))
 }
 
 // citationFile is the citation in the Citation File Format. A JSON string is a YAML string.
-func (d *draft) citationFile() string {
+func (d *builder) citationFile() string {
 	quote := func(s string) []byte {
 		quoted, _ := json.Marshal(s) // a string always encodes
 		return quoted
@@ -68,7 +68,7 @@ func (d *draft) citationFile() string {
 	return string(fmt.Appendf(b, "identifiers:\n  - type: other\n    value: %s\n    description: The signed checkpoint of the change log.\n", quote(d.identity())))
 }
 
-func (d *draft) readme() string {
+func (d *builder) readme() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "# %s\n\nWhat the monitor saw, %s. Times are UTC. `datapackage.json` describes every column.\n\n", title, d.period())
 	b.WriteString("| Table | Rows | A row |\n|---|--:|---|\n")

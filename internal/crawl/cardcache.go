@@ -8,24 +8,24 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
-// copies keeps a host's card documents in the database. Losing one costs only
+// cardCache keeps a host's card documents in the database. Losing one costs only
 // an unconditional request, so its failures are logged and no more.
-type copies struct {
+type cardCache struct {
 	crawler *Crawler
 	host    int64
 	stored  []string // sorted URLs
 }
 
-func newCopies(c *Crawler, host *store.HostWork) copies {
-	return copies{crawler: c, host: host.ID, stored: slices.Sorted(slices.Values(host.Documents))}
+func newCardCache(c *Crawler, host *store.HostWork) cardCache {
+	return cardCache{crawler: c, host: host.ID, stored: slices.Sorted(slices.Values(host.Documents))}
 }
 
-func (c copies) has(url string) bool {
+func (c cardCache) has(url string) bool {
 	_, found := slices.BinarySearch(c.stored, url)
 	return found
 }
 
-func (c copies) Load(ctx context.Context, url string) *mcpclient.Document {
+func (c cardCache) Load(ctx context.Context, url string) *mcpclient.Document {
 	if !c.has(url) {
 		return nil
 	}
@@ -37,7 +37,7 @@ func (c copies) Load(ctx context.Context, url string) *mcpclient.Document {
 	return &mcpclient.Document{URL: d.URL, Body: d.Body, ETag: d.ETag, LastModified: d.LastModified}
 }
 
-func (c copies) Keep(ctx context.Context, url string, document *mcpclient.Document) {
+func (c cardCache) Keep(ctx context.Context, url string, document *mcpclient.Document) {
 	d := store.Document{URL: url}
 	if document != nil {
 		d.Body, d.ETag, d.LastModified = document.Body, document.ETag, document.LastModified

@@ -9,9 +9,9 @@ type choice struct {
 	overlaps map[class]bool
 }
 
-// settled is of, with each oneOf whose arms may overlap made a constraint. It is
+// withOverlapsResolved is of, with each oneOf whose arms may overlap made a constraint. It is
 // a step of its own because finding an overlap reads the shapes of properties.
-func (s *shape) settled(group class) []*branch {
+func (s *shape) withOverlapsResolved(group class) []*branch {
 	branches := s.of(group)
 	if !s.reader.spend(len(branches)) || !slices.ContainsFunc(branches, func(b *branch) bool { return len(b.choices) > 0 }) {
 		return branches
@@ -52,14 +52,14 @@ func (c *choice) findOverlap(group class) bool {
 			if b.finite {
 				others = earlierOpen
 			}
-			if slices.ContainsFunc(b.values, func(v *value) bool { return listed[meaning(v)] }) ||
+			if slices.ContainsFunc(b.values, func(v *value) bool { return listed[equalityKey(v)] }) ||
 				slices.ContainsFunc(others, func(other *branch) bool { return !disjoint(b, other, 2) }) {
 				return true
 			}
 		}
 		for _, b := range arm.of(group) {
 			for _, v := range b.values {
-				listed[meaning(v)] = true
+				listed[equalityKey(v)] = true
 			}
 			if earlier = append(earlier, b); !b.finite {
 				earlierOpen = append(earlierOpen, b)
@@ -88,10 +88,10 @@ func (c *choice) tagged() bool {
 						return false
 					}
 					for _, v := range values.values {
-						if taken[meaning(v)] {
+						if taken[equalityKey(v)] {
 							return false
 						}
-						taken[meaning(v)] = true
+						taken[equalityKey(v)] = true
 					}
 				}
 			}

@@ -18,24 +18,24 @@ import (
 const (
 	// maxCrawlDelay caps a Crawl-delay.
 	maxCrawlDelay = 10 * time.Second
-	// shortPauses is how many short pauses a slice waits out. Any other pause
+	// shortPauses is how many short pauses a hostRun waits out. Any other pause
 	// defers the rest of the host.
 	shortPauses = 3
 	// maxUnrecorded is how many of a host's visits may wait for the database while
 	// the next are read. A large host would otherwise crawl at the database's pace.
 	maxUnrecorded = 32
-	// busyRetries is how often a slice tries again after running short of our own resources.
+	// busyRetries is how often a hostRun tries again after running short of our own resources.
 	busyRetries = 2
-	// retryOurs is how long an endpoint waits after a visit that failed on our side.
-	retryOurs = 5 * time.Minute
+	// ownFailureRetry is how long an endpoint waits after a visit that failed on our side.
+	ownFailureRetry = 5 * time.Minute
 )
 
 // target is the endpoints that list one URL. It is read once for all of them.
 type target []*store.DueEndpoint
 
-// slice is one stretch of work on a host. One goroutine runs it, and starts the
+// hostRun is one stretch of work on a host. One goroutine runs it, and starts the
 // visits; so politeness is decided in one place.
-type slice struct {
+type hostRun struct {
 	*hostSession
 	crawler *Crawler
 	host    *store.HostWork
@@ -57,8 +57,8 @@ type result struct {
 	err    error
 }
 
-func newSlice(c *Crawler, session *hostSession, host *store.HostWork) *slice {
-	s := &slice{hostSession: session, crawler: c, host: host, results: make(chan result), read: make(chan struct{})}
+func newHostRun(c *Crawler, session *hostSession, host *store.HostWork) *hostRun {
+	s := &hostRun{hostSession: session, crawler: c, host: host, results: make(chan result), read: make(chan struct{})}
 	place := map[[2]string]int{}
 	for _, e := range host.Endpoints {
 		key := [2]string{e.Target, e.Missing}
@@ -72,10 +72,10 @@ func newSlice(c *Crawler, session *hostSession, host *store.HostWork) *slice {
 	return s
 }
 
-// run visits targets from the queue until it is empty or the slice's time is up.
+// run visits targets from the queue until it is empty or the run's time is up.
 // Each visit is committed as it ends.
-func (s *slice) run(ctx context.Context) error {
-	ends := time.Now().Add(s.crawler.slice)
+func (s *hostRun) run(ctx context.Context) error {
+	ends := time.Now().Add(s.crawler.runLimit)
 	for s.err == nil && ctx.Err() == nil {
 		if len(s.queue) == 0 || time.Now().After(ends) {
 			if s.inFlight == 0 {
@@ -84,7 +84,7 @@ func (s *slice) run(ctx context.Context) error {
 			s.collect(ctx) // it may put its target back
 			continue
 		}
-		if perHost := s.round.Settings.PerHost; s.reading >= perHost || s.inFlight >= perHost+maxUnrecorded {
+		if perHost := s.sweep.Settings.PerHost; s.reading >= perHost || s.inFlight >= perHost+maxUnrecorded {
 			s.collect(ctx)
 			continue
 		}
@@ -95,7 +95,7 @@ func (s *slice) run(ctx context.Context) error {
 }
 
 // startNext starts the visit at the head of the queue, or takes one step towards that.
-func (s *slice) startNext(ctx context.Context) {
+func (s *hostRun) startNext(ctx context.Context) {
 	c := s.crawler
 	if until := c.pauses.Until(s.host.Name); until.After(c.now()) {
 		s.drain(ctx)
@@ -128,10 +128,10 @@ func (s *slice) startNext(ctx context.Context) {
 	}
 }
 
-func (s *slice) describe(t target) visit.Endpoint {
+func (s *hostRun) describe(t target) visit.Endpoint {
 	e := visit.Endpoint{Target: t[0].Target, Missing: t[0].Missing, Transport: t[0].Transport}
 	for _, listed := range t {
-		e.Card = e.Card || s.round.cardDue(listed, s.crawler.now())
+		e.Card = e.Card || s.sweep.cardDue(listed, s.crawler.now())
 		if listed.Memo != "" {
 			e.Memo = listed.Memo
 		}
@@ -143,7 +143,7 @@ func (s *slice) describe(t target) visit.Endpoint {
 }
 
 // visit reads one target and records what it saw.
-func (s *slice) visit(ctx context.Context, t target, e visit.Endpoint) (err error) {
+func (s *hostRun) visit(ctx context.Context, t target, e visit.Endpoint) (err error) {
 	doneReading := sync.OnceFunc(func() { s.read <- struct{}{} })
 	defer doneReading()
 	// One server's answer must not be able to end the process, sweep after sweep.
@@ -155,15 +155,15 @@ func (s *slice) visit(ctx context.Context, t target, e visit.Endpoint) (err erro
 	}()
 	return s.visitor.Visit(ctx, e, func(seen store.Visit) error {
 		doneReading()
-		return s.crawler.store.RecordVisit(ctx, seen, t, s.round.ID, func(h store.History) store.Next {
-			return s.round.plan(seen.At, h)
+		return s.crawler.store.RecordVisit(ctx, seen, t, s.sweep.ID, func(h store.History) store.Next {
+			return s.sweep.plan(seen.At, h)
 		})
 	})
 }
 
 // collect waits for one visit to stop reading, or to end. One that learnt
 // nothing is put back or deferred.
-func (s *slice) collect(ctx context.Context) {
+func (s *hostRun) collect(ctx context.Context) {
 	var r result
 	select {
 	case <-s.read:
@@ -184,18 +184,18 @@ func (s *slice) collect(ctx context.Context) {
 		s.busy++
 		s.queue = append(s.queue, r.target)
 	case isPause:
-		s.fail(c.store.Defer(ctx, r.target, s.round.ID, s.round.deferral(paused.Until)))
+		s.fail(c.store.Defer(ctx, r.target, s.sweep.ID, s.sweep.deferral(paused.Until)))
 	default:
 		if !errors.Is(r.err, gate.ErrBusy) {
 			c.Log.Debug("could not record a visit", "host", s.host.Name, "error", r.err)
-			s.fail(c.noteProblem(ctx, s.round, r.err))
+			s.fail(c.noteProblem(ctx, s.sweep, r.err))
 		}
-		s.fail(c.store.Defer(ctx, r.target, s.round.ID, s.round.deferral(c.now().Add(retryOurs))))
+		s.fail(c.store.Defer(ctx, r.target, s.sweep.ID, s.sweep.deferral(c.now().Add(ownFailureRetry))))
 	}
 }
 
 // noteProblem makes a failure of ours known: on its sweep, or else in the log.
-func (c *Crawler) noteProblem(ctx context.Context, r *round, problem error) error {
+func (c *Crawler) noteProblem(ctx context.Context, r *sweepContext, problem error) error {
 	if r.ID == 0 {
 		c.Log.Error("a visit was lost, and will be made again", "error", problem)
 		return nil
@@ -203,21 +203,21 @@ func (c *Crawler) noteProblem(ctx context.Context, r *round, problem error) erro
 	return c.store.NoteProblem(ctx, r.ID, problem.Error())
 }
 
-func (s *slice) drain(ctx context.Context) {
+func (s *hostRun) drain(ctx context.Context) {
 	for s.inFlight > 0 {
 		s.collect(ctx)
 	}
 }
 
-func (s *slice) fail(err error) {
+func (s *hostRun) fail(err error) {
 	if s.err == nil {
 		s.err = err
 	}
 }
 
 // deferRest gives up on the whole queue until notBefore.
-func (s *slice) deferRest(ctx context.Context, notBefore time.Time) error {
+func (s *hostRun) deferRest(ctx context.Context, notBefore time.Time) error {
 	rest := slices.Concat(s.queue...)
 	s.queue = nil
-	return s.crawler.store.Defer(ctx, rest, s.round.ID, s.round.deferral(notBefore))
+	return s.crawler.store.Defer(ctx, rest, s.sweep.ID, s.sweep.deferral(notBefore))
 }
