@@ -11,6 +11,7 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/internal/plain"
 	"github.com/mcpmonitor/mcp-monitor/internal/survey"
 	"github.com/mcpmonitor/mcp-monitor/internal/textfile"
+	"github.com/mcpmonitor/mcp-monitor/internal/weburl"
 	"github.com/mcpmonitor/mcp-monitor/robots"
 )
 
@@ -103,7 +104,7 @@ func (c *robotsCommand) place(u *url.URL) string {
 	if c.File != "" {
 		return textfile.Name(c.File)
 	}
-	return survey.Origin(u)
+	return weburl.Origin(u).String()
 }
 
 func (c *robotsCommand) load(ctx context.Context, con console, place string) (robotsCopy, error) {

@@ -19,6 +19,7 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/internal/signedlog"
 	"github.com/mcpmonitor/mcp-monitor/internal/textfile"
 	"github.com/mcpmonitor/mcp-monitor/internal/verify"
+	"github.com/mcpmonitor/mcp-monitor/internal/weburl"
 )
 
 func init() {
@@ -118,7 +119,7 @@ func (c *verifyCommand) checkMonitor(ctx context.Context, con console, options v
 		URL: (&url.URL{Scheme: site.Scheme, Host: site.Host, Path: path}).String(), Timeout: c.Timeout,
 		Client: &http.Client{Transport: transport, CheckRedirect: func(next *http.Request, via []*http.Request) error {
 			upgraded := site.Scheme == "http" && next.URL.Scheme == "https" && next.URL.Hostname() == site.Hostname() && next.URL.Port() == ""
-			if same := next.URL.Scheme == site.Scheme && next.URL.Host == site.Host; len(via) > 5 || (!same && !upgraded) {
+			if len(via) > 5 || (!weburl.SameOrigin(next.URL, site) && !upgraded) {
 				return fmt.Errorf("it redirects to %s; if the monitor is there, give that address", next.URL.Redacted())
 			}
 			return nil

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpmonitor/mcp-monitor/record"
 	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
 
@@ -191,7 +192,7 @@ func (r *Run) judge(result *Result, locked *entry, now Reading) {
 		if diff.Severity == toolset.None {
 			return nil
 		}
-		if len(diff.Flags) > 0 || diff.Severity.AtLeast(r.FailOn) {
+		if record.Passes(diff.Severity, diff.Flags, r.FailOn) {
 			result.Outcome = Drifted
 		} else if result.Outcome == Unchanged {
 			result.Outcome = Changed
@@ -223,7 +224,7 @@ func nilIfEmpty(raw json.RawMessage) json.RawMessage {
 // accept leaves noise out, so that a date in a description does not rewrite the lock each day.
 func (r *Run) accept(e *entry, now Reading, result Result) {
 	matters := func(diff *toolset.Diff) bool {
-		return diff != nil && (diff.Severity != toolset.Noise || len(diff.Flags) > 0 || diff.Severity.AtLeast(r.FailOn))
+		return diff != nil && (diff.Severity != toolset.Noise || record.Passes(diff.Severity, diff.Flags, r.FailOn))
 	}
 	if e.Skip = ""; e.list == nil || matters(result.Tools) {
 		e.list = now.tools

@@ -13,7 +13,7 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/internal/egress"
 	"github.com/mcpmonitor/mcp-monitor/internal/gate"
 	"github.com/mcpmonitor/mcp-monitor/internal/visit"
-	"github.com/mcpmonitor/mcp-monitor/store"
+	"github.com/mcpmonitor/mcp-monitor/record"
 )
 
 const (
@@ -73,9 +73,9 @@ func (l Live) Read(ctx context.Context, servers []Server) []Reading {
 }
 
 func readLive(ctx context.Context, visitor *visit.Visitor, e visit.Endpoint) (reading Reading) {
-	use := func(seen store.Visit) error {
+	use := func(seen record.Visit) error {
 		switch {
-		case seen.Status == store.StatusPrivateAddress:
+		case seen.Status == record.StatusPrivateAddress:
 			reading.problem = "private-address: It is at a loopback or private address, which is dialled only with --allow-private."
 		case seen.Read == nil:
 			reading.problem = fmt.Sprintf("%s: %s", seen.Status, seen.Detail)

@@ -15,7 +15,7 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/internal/delay"
 	"github.com/mcpmonitor/mcp-monitor/internal/egress"
 	"github.com/mcpmonitor/mcp-monitor/internal/plain"
-	"github.com/mcpmonitor/mcp-monitor/store"
+	"github.com/mcpmonitor/mcp-monitor/record"
 )
 
 const (
@@ -56,7 +56,7 @@ func (m Monitor) read(ctx context.Context, client *http.Client, s Server) (Readi
 	if s.secretPath {
 		return Reading{}, errors.New("its path seems to hold a key, which is not sent to a monitor; check it without --from")
 	}
-	var found struct{ Items []store.Endpoint }
+	var found struct{ Items []record.Endpoint }
 	if err := m.get(ctx, client, "/endpoints", url.Values{"url": {s.target}}, &found); err != nil {
 		return Reading{}, err
 	}
@@ -65,9 +65,9 @@ func (m Monitor) read(ctx context.Context, client *http.Client, s Server) (Readi
 	}
 	e := found.Items[0] // listed ones come first, the most recently read of them first
 	switch {
-	case e.Status == store.StatusOK && e.LastReadAt == nil:
+	case e.Status == record.StatusOK && e.LastReadAt == nil:
 		return Reading{problem: "retracted: The monitor has withdrawn what it last read."}, nil
-	case e.Status != store.StatusOK:
+	case e.Status != record.StatusOK:
 		return Reading{problem: fmt.Sprintf("%s, says the monitor: %s", plain.Clip(string(e.Status), 40), plain.Clip(e.Detail, 600))}, nil
 	case time.Since(*e.LastReadAt) > m.MaxAge:
 		return Reading{problem: fmt.Sprintf("stale: The monitor last read it at %s, which is longer ago than --max-age %v.",

@@ -12,6 +12,7 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/internal/delay"
 	"github.com/mcpmonitor/mcp-monitor/internal/gate"
 	"github.com/mcpmonitor/mcp-monitor/internal/visit"
+	"github.com/mcpmonitor/mcp-monitor/record"
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
@@ -153,9 +154,9 @@ func (s *hostRun) visit(ctx context.Context, t target, e visit.Endpoint) (err er
 			err = fmt.Errorf("a visit to %s panicked: %v", s.host.Name, cause)
 		}
 	}()
-	return s.visitor.Visit(ctx, e, func(seen store.Visit) error {
+	return s.visitor.Visit(ctx, e, func(seen record.Visit) error {
 		doneReading()
-		return s.crawler.store.RecordVisit(ctx, seen, t, s.sweep.ID, func(h store.History) store.Next {
+		return s.crawler.store.RecordVisit(ctx, seen, t, s.sweep.ID, func(h record.History) record.Next {
 			return s.sweep.plan(seen.At, h)
 		})
 	})

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/schedule"
+	"github.com/mcpmonitor/mcp-monitor/record"
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
@@ -19,16 +20,16 @@ const (
 )
 
 // plan says when an endpoint that was visited at now is visited again.
-func (r *sweepContext) plan(now time.Time, h store.History) store.Next {
+func (r *sweepContext) plan(now time.Time, h record.History) record.Next {
 	sweep := r.schedule.Next(now)
 	var rest time.Duration
 	switch {
-	case h.Status == store.StatusOK:
+	case h.Status == record.StatusOK:
 		if soon := now.Add(busyInterval); !r.Settings.FixedSchedule && now.Sub(h.SecondLastChange) <= week {
-			return store.Next{Pace: store.PaceSoon, Due: earlier(soon, sweep)}
+			return record.Next{Pace: record.PaceSoon, Due: earlier(soon, sweep)}
 		}
 	case h.Unconfirmed: // the second sighting must not wait
-	case h.Status == store.StatusAuthRequired:
+	case h.Status == record.StatusAuthRequired:
 		rest = day
 	case h.Failures > 2:
 		rest = min(day, schedule.Interval(r.schedule, now))
@@ -37,9 +38,9 @@ func (r *sweepContext) plan(now time.Time, h store.History) store.Next {
 		}
 	}
 	if due := now.Add(rest); due.After(sweep) {
-		return store.Next{Pace: store.PaceRest, Due: due}
+		return record.Next{Pace: record.PaceRest, Due: due}
 	}
-	return store.Next{Pace: store.PaceSweep, Due: sweep}
+	return record.Next{Pace: record.PaceSweep, Due: sweep}
 }
 
 func earlier(a, b time.Time) time.Time {
@@ -50,11 +51,11 @@ func earlier(a, b time.Time) time.Time {
 }
 
 // deferral says when endpoints that cannot be visited before notBefore are tried again.
-func (r *sweepContext) deferral(notBefore time.Time) store.Next {
+func (r *sweepContext) deferral(notBefore time.Time) record.Next {
 	if r.Settings.FixedSchedule {
-		return store.Next{Pace: store.PaceSweep, Due: notBefore}
+		return record.Next{Pace: record.PaceSweep, Due: notBefore}
 	}
-	return store.Next{Pace: store.PaceSoon, Due: notBefore}
+	return record.Next{Pace: record.PaceSoon, Due: notBefore}
 }
 
 // cardDue reports whether a visit looks for the endpoint's card: daily, or

@@ -8,6 +8,7 @@ import (
 	"github.com/robfig/cron/v3"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/delay"
+	"github.com/mcpmonitor/mcp-monitor/record"
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
@@ -144,7 +145,7 @@ func (c *Crawler) report(sweep store.Sweep) {
 	if sweep.Problem != "" {
 		c.Log.Error("the sweep had a problem", "problem", sweep.Problem)
 	}
-	c.Log.Info("sweep finished", "sweep", sweep.ID, "visited", sweep.Visited(), "ok", sweep.Statuses[store.StatusOK],
+	c.Log.Info("sweep finished", "sweep", sweep.ID, "visited", sweep.Visited(), "ok", sweep.Statuses[record.StatusOK],
 		"deferred", sweep.Deferred, "changes", sweep.Changes, "took", sweep.EndedAt.Sub(sweep.StartedAt).Round(time.Millisecond),
 		"next", c.schedule.Next(c.now()))
 }

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/egress"
-	"github.com/mcpmonitor/mcp-monitor/store"
+	"github.com/mcpmonitor/mcp-monitor/record"
 )
 
 // Config is what a Gate needs. All of it but Shared is required.
@@ -45,7 +45,7 @@ func New(config Config) *Gate {
 // Refusal is the error of a request that was not sent: a rule forbids it, or
 // its robots.txt could not be had.
 type Refusal struct {
-	Verdict store.Verdict
+	Verdict record.Verdict
 	File    *File
 }
 
@@ -57,8 +57,8 @@ func (r *Refusal) Error() string {
 }
 
 // Judge returns the verdict on u of its origin's file.
-func (g *Gate) Judge(file *File, u *url.URL) store.Verdict {
-	v := store.Verdict{Verdict: file.Rules.Decide(g.config.Agent, u), Agent: g.config.Agent, File: &file.RobotsFile}
+func (g *Gate) Judge(file *File, u *url.URL) record.Verdict {
+	v := record.Verdict{Verdict: file.Rules.Decide(g.config.Agent, u), Agent: g.config.Agent, File: &file.RobotsFile}
 	if file.Unreachable() {
 		v.Allowed = false
 	}
@@ -71,7 +71,7 @@ func (g *Gate) Judge(file *File, u *url.URL) store.Verdict {
 type Trail struct {
 	gate     *Gate
 	mu       sync.Mutex
-	verdicts []store.Verdict
+	verdicts []record.Verdict
 	sent     bool
 	status   int
 	pausedBy int
@@ -109,7 +109,7 @@ func (t *Trail) admit(req *http.Request) error {
 	verdict := t.gate.Judge(file, req.URL)
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if !slices.ContainsFunc(t.verdicts, func(v store.Verdict) bool { return v.URL == verdict.URL && v.File == verdict.File }) {
+	if !slices.ContainsFunc(t.verdicts, func(v record.Verdict) bool { return v.URL == verdict.URL && v.File == verdict.File }) {
 		t.verdicts = append(t.verdicts, verdict)
 	}
 	if !verdict.Allowed {
@@ -119,7 +119,7 @@ func (t *Trail) admit(req *http.Request) error {
 }
 
 // Verdicts returns one verdict for each URL that was asked for, in order, marked with purpose.
-func (t *Trail) Verdicts(purpose store.Purpose) []store.Verdict {
+func (t *Trail) Verdicts(purpose record.Purpose) []record.Verdict {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	verdicts := slices.Clone(t.verdicts)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpmonitor/mcp-monitor/internal/egress"
 	"github.com/mcpmonitor/mcp-monitor/internal/sim"
+	"github.com/mcpmonitor/mcp-monitor/internal/weburl"
 )
 
 func TestACopyOfRobotsTxtExpires(t *testing.T) {
@@ -45,7 +46,7 @@ func TestEverySpellingOfAnOriginIsOne(t *testing.T) {
 		"https://Bücher.example:8443/":      "https://xn--bcher-kva.example:8443",
 	} {
 		u, _ := url.Parse(raw)
-		if got := Origin(u).String(); got != want {
+		if got := weburl.Origin(u).String(); got != want {
 			t.Errorf("%s: got %s, want %s", raw, got, want)
 		}
 	}

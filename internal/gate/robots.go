@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"errors"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -12,12 +11,12 @@ import (
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
-	"golang.org/x/net/idna"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/egress"
+	"github.com/mcpmonitor/mcp-monitor/internal/weburl"
+	"github.com/mcpmonitor/mcp-monitor/record"
 	"github.com/mcpmonitor/mcp-monitor/robots"
-	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
 // maxAge is how long a copy of robots.txt is used. RFC 9309 would allow a day.
@@ -37,7 +36,7 @@ func Busy(ctx context.Context, err error) bool {
 
 // File is the outcome of asking an origin for its robots.txt.
 type File struct {
-	store.RobotsFile
+	record.RobotsFile
 	Rules *robots.File
 	// Err is why no complete answer came. Answered is set if some answer had begun before it.
 	Err      error
@@ -78,28 +77,7 @@ func NewCache() *Cache {
 // HostName returns u's host name as politeness counts it: in lower case and
 // ASCII, with no port and no final dot.
 func HostName(u *url.URL) string {
-	return strings.TrimSuffix(asciiHost(u), ".")
-}
-
-func asciiHost(u *url.URL) string {
-	host := strings.ToLower(u.Hostname())
-	if strings.ContainsFunc(host, func(r rune) bool { return r >= 0x80 }) {
-		if ascii, err := idna.Lookup.ToASCII(host); err == nil {
-			return ascii
-		}
-	}
-	return host
-}
-
-// Origin returns u's scheme, host and port, spelt one way and without a default port.
-func Origin(u *url.URL) *url.URL {
-	origin := &url.URL{Scheme: strings.ToLower(u.Scheme)}
-	port := u.Port()
-	if (origin.Scheme == "https" && port == "443") || (origin.Scheme == "http" && port == "80") {
-		port = ""
-	}
-	origin.Host = strings.TrimSuffix(net.JoinHostPort(asciiHost(u), port), ":")
-	return origin
+	return strings.TrimSuffix(weburl.Host(u), ".")
 }
 
 func (g *Gate) slot(origin string) *slot {
@@ -122,7 +100,7 @@ func (g *Gate) slot(origin string) *slot {
 // fresh copy. A failure of the origin is part of the File. An error means that
 // nothing was learnt: a *Paused, ErrBusy, or the end of ctx.
 func (g *Gate) Robots(ctx context.Context, u *url.URL) (*File, error) {
-	origin := Origin(u)
+	origin := weburl.Origin(u)
 	s := g.slot(origin.String())
 	if err := s.lock.Acquire(ctx, 1); err != nil {
 		return nil, err
@@ -160,7 +138,7 @@ func (g *Gate) fetch(ctx context.Context, origin *url.URL) (*File, error) {
 	limited, release := g.config.Budget.Lease(limited)
 	defer release()
 
-	file := &File{RobotsFile: store.RobotsFile{URL: origin.String() + "/robots.txt", FetchedAt: g.config.Now()}}
+	file := &File{RobotsFile: record.RobotsFile{URL: origin.String() + "/robots.txt", FetchedAt: g.config.Now()}}
 	transport := &exempt{gate: g}
 	resp, err := robots.Fetch(limited, &http.Client{Transport: transport}, origin)
 	if paused, ok := errors.AsType[*Paused](err); ok {

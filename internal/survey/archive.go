@@ -13,6 +13,8 @@ import (
 	"regexp"
 	"time"
 
+	"golang.org/x/net/idna"
+
 	"github.com/mcpmonitor/mcp-monitor/internal/textfile"
 	"github.com/mcpmonitor/mcp-monitor/robots"
 )
@@ -38,6 +40,15 @@ var unsafeInName = regexp.MustCompile(`[^a-z0-9.-]+`)
 func savedPath(dir, origin string) string {
 	sum := sha256.Sum256([]byte(origin))
 	return filepath.Join(dir, fmt.Sprintf("%.100s-%x.json", unsafeInName.ReplaceAllString(origin, "_"), sum[:6]))
+}
+
+var punycodeLabel = regexp.MustCompile(`xn--[a-z0-9-]+`)
+
+func inUnicode(origin string) string {
+	return punycodeLabel.ReplaceAllStringFunc(origin, func(label string) string {
+		decoded, _ := idna.ToUnicode(label) // one that is not Punycode comes back as it is
+		return decoded
+	})
 }
 
 // Saving returns a Source that also keeps each answer in dir, failures included.
@@ -74,6 +85,9 @@ func Saved(dir string) (Source, error) {
 		return nil, err
 	}
 	return func(_ context.Context, origin string) (Answer, error) {
+		if _, err := os.Stat(savedPath(dir, origin)); err != nil {
+			origin = inUnicode(origin) // as the first release saved an international host
+		}
 		path := savedPath(dir, origin)
 		data, err := textfile.Read(path, nil, maxSaved)
 		if errors.Is(err, fs.ErrNotExist) {

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/egress"
+	"github.com/mcpmonitor/mcp-monitor/internal/weburl"
 	"github.com/mcpmonitor/mcp-monitor/robots"
 )
 
@@ -77,7 +78,7 @@ func Run(ctx context.Context, panel []string, agent string, source Source, progr
 			tally.figures.Endpoints[InvalidURL]++
 			continue
 		}
-		origin := Origin(u)
+		origin := weburl.Origin(u).String()
 		if members[origin] == nil {
 			origins = append(origins, origin)
 		}

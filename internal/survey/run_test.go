@@ -108,6 +108,20 @@ func TestSavedResponsesGiveTheSameResult(t *testing.T) {
 	}
 }
 
+func TestAResponseSavedUnderAUnicodeHostIsFound(t *testing.T) {
+	dir, origin := t.TempDir(), "https://bücher.example:8443"
+	if err := os.WriteFile(savedPath(dir, origin), []byte(`{"origin":"`+origin+`","status":404}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	source, err := Saved(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, err := source(t.Context(), "https://xn--bcher-kva.example:8443"); err != nil || got.Response.Status != 404 {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
 func TestLargeCountsHaveCommas(t *testing.T) {
 	if got := share(4708, 1033520); got != "4,708 of 1,033,520 (0%)" {
 		t.Error(got)

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/weburl"
 	"github.com/mcpmonitor/mcp-monitor/robots"
 )
 
@@ -83,7 +84,7 @@ func (t *Tally) Add(endpoint *url.URL, answer *robots.Response) Row {
 		row.Status = answer.Status
 	}
 	f.Endpoints[row.Outcome]++
-	if origin := Origin(endpoint); !t.hosts[origin] {
+	if origin := weburl.Origin(endpoint).String(); !t.hosts[origin] {
 		t.hosts[origin] = true
 		f.Hosts[row.Outcome]++
 		if rules := t.file.Rules(f.Agent); len(rules) > 0 && rules[0].Text == "Allow: /" {
@@ -149,16 +150,4 @@ func forbidder(rule string, endpoint *url.URL) Forbidder {
 	default:
 		return ByOther
 	}
-}
-
-// Origin returns the scheme, host and port that share one robots.txt, in one
-// spelling: lower case, and without the scheme's default port.
-func Origin(u *url.URL) string {
-	host := strings.TrimSuffix(strings.ToLower(u.Host), ":")
-	if u.Scheme == "https" {
-		host = strings.TrimSuffix(host, ":443")
-	} else {
-		host = strings.TrimSuffix(host, ":80")
-	}
-	return u.Scheme + "://" + host
 }

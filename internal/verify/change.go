@@ -10,17 +10,17 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mcpmonitor/mcp-monitor/store"
+	"github.com/mcpmonitor/mcp-monitor/record"
 	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
 
 // retractedSummary and an empty list of details are all that a retraction leaves.
 const retractedSummary = "retracted"
 
-// members gives the field of store.Change for each name in its JSON.
+// members gives the field of record.Change for each name in its JSON.
 var members = func() map[string]int {
 	fields := map[string]int{}
-	for field := range reflect.TypeFor[store.Change]().Fields() {
+	for field := range reflect.TypeFor[record.Change]().Fields() {
 		fields[field.Tag.Get("json")] = field.Index[0]
 	}
 	return fields
@@ -29,7 +29,7 @@ var members = func() map[string]int {
 // decodeChange reads a change so that no other reader can see other values in
 // it: json.Unmarshal would take "Severity" for "severity", and the last of two.
 // With an error, the change holds the members that could be read.
-func decodeChange(raw []byte) (c store.Change, err error) {
+func decodeChange(raw []byte) (c record.Change, err error) {
 	notJSON := errors.New("it is not a JSON object")
 	dec := json.NewDecoder(bytes.NewReader(raw))
 	if open, _ := dec.Token(); open != json.Delim('{') {
@@ -69,7 +69,7 @@ func decodeChange(raw []byte) (c store.Change, err error) {
 }
 
 // checkContent says what is wrong with the parts of a change that its leaf does not spell out.
-func checkContent(c store.Change) error {
+func checkContent(c record.Change) error {
 	finer := func(t *time.Time) bool { return t != nil && t.Nanosecond()%1000 != 0 }
 	if finer(&c.At) || finer(c.PreviousAt) {
 		return errors.New("it has a time finer than the log's microseconds")

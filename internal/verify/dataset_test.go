@@ -16,7 +16,7 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/signedlog"
-	"github.com/mcpmonitor/mcp-monitor/store"
+	"github.com/mcpmonitor/mcp-monitor/record"
 	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
 
@@ -24,7 +24,7 @@ import (
 type sample struct {
 	t       testing.TB
 	key     *signedlog.Key
-	changes []store.Change
+	changes []record.Change
 	leaves  []tlog.Hash
 	head    tlog.Tree
 	// retype edits the text of changes.jsonl.
@@ -45,8 +45,8 @@ func newKey(t testing.TB) *signedlog.Key {
 func newSample(t testing.TB, key *signedlog.Key, n int) *sample {
 	s := &sample{t: t, key: key, retype: func(text string) string { return text }}
 	for i := range n {
-		c := store.Change{
-			Seq: int64(i + 1), At: time.Unix(int64(i), 0).UTC(), Server: "com.example/a", Kind: store.KindTools, Severity: toolset.Breaking,
+		c := record.Change{
+			Seq: int64(i + 1), At: time.Unix(int64(i), 0).UTC(), Server: "com.example/a", Kind: record.KindTools, Severity: toolset.Breaking,
 			Flags: []toolset.Flag{"new-url", "hidden-text"}, Summary: fmt.Sprint("summary ", i+1), Details: []byte(`[{"after":"<é>","n":1.0}]`),
 		}
 		c.ContentHash = c.HashContent()
@@ -243,7 +243,7 @@ func FuzzAChangeThatPassesIsReadAlikeByEncodingJSON(f *testing.F) {
 	f.Add(must(json.Marshal(newSample(f, nil, 1).changes[0])))
 	f.Add([]byte(`{"seq":1,"SEQ":2}`))
 	f.Fuzz(func(t *testing.T, raw []byte) {
-		var lax store.Change
+		var lax record.Change
 		if c, err := decodeChange(raw); err == nil && (json.Unmarshal(raw, &lax) != nil || !bytes.Equal(c.Leaf(), lax.Leaf())) {
 			t.Errorf("got %+v and %+v", c, lax)
 		}

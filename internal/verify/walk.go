@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/mod/sumdb/tlog"
 
-	"github.com/mcpmonitor/mcp-monitor/store"
+	"github.com/mcpmonitor/mcp-monitor/record"
 )
 
 // renumberReach is how far from its expected place a change's leaf is looked
@@ -54,7 +54,7 @@ func newWalk(report *Report, o Options, head tlog.Tree, leaves []tlog.Hash) (w *
 }
 
 // check takes the next change, as decodeChange left it.
-func (w *walk) check(c store.Change, flaw error) {
+func (w *walk) check(c record.Change, flaw error) {
 	if c.Seq < 1 {
 		// An unreadable line is taken for the change that should stand there.
 		w.garbled++
@@ -99,7 +99,7 @@ func (w *walk) check(c store.Change, flaw error) {
 
 // signedAs returns the seq under which a change was signed, or 0. Where no leaf
 // is vouched for, the change's own word is taken, and the root has the last one.
-func (w *walk) signedAs(c store.Change, leaf tlog.Hash) int64 {
+func (w *walk) signedAs(c record.Change, leaf tlog.Hash) int64 {
 	vouched, claimed := int64(len(w.leaves)), c.Seq
 	if claimed <= vouched && w.leaves[claimed-1] == leaf {
 		return claimed

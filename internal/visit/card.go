@@ -12,7 +12,7 @@ import (
 
 	"github.com/mcpmonitor/mcp-monitor/internal/gate"
 	"github.com/mcpmonitor/mcp-monitor/mcpclient"
-	"github.com/mcpmonitor/mcp-monitor/store"
+	"github.com/mcpmonitor/mcp-monitor/record"
 )
 
 // CardCache keeps card documents from one sweep to the next, for conditional
@@ -27,7 +27,7 @@ type CardCache interface {
 // fetched is the outcome of asking for one document.
 type fetched struct {
 	document *mcpclient.Document
-	verdicts []store.Verdict
+	verdicts []record.Verdict
 	status   int // of the last answer
 	err      error
 }
@@ -61,11 +61,11 @@ type sharedDocument struct {
 
 // findCard looks for an endpoint's card. inForce is the URL of the one that it
 // had, if any. It returns nil if the host asked for a pause before the search's end.
-func (v *Visitor) findCard(ctx context.Context, endpoint *url.URL, inForce string) *store.CardSearch {
+func (v *Visitor) findCard(ctx context.Context, endpoint *url.URL, inForce string) *record.CardSearch {
 	ctx, cancel := context.WithTimeout(ctx, v.config.Timeout)
 	defer cancel()
 	var (
-		search                    store.CardSearch
+		search                    record.CardSearch
 		failed, doubtful, refuted bool
 	)
 	first := true
@@ -95,7 +95,7 @@ func (v *Visitor) findCard(ctx context.Context, endpoint *url.URL, inForce strin
 
 	// A place that we could not look at may still hold the card in force, or lead to it.
 	if card == nil {
-		return &store.CardSearch{Known: refuted || (!failed && (!doubtful || inForce == ""))}
+		return &record.CardSearch{Known: refuted || (!failed && (!doubtful || inForce == ""))}
 	}
 	search.Known = refuted || !failed || inForce == "" || card.URL == inForce
 	search.URL, search.Raw, search.Tools = card.URL, card.Raw, card.Count
@@ -164,5 +164,5 @@ func (v *Visitor) fetchDocument(ctx context.Context, place string) *fetched {
 	if err == nil && document != previous && v.cardCache != nil {
 		v.cardCache.Keep(ctx, place, document)
 	}
-	return &fetched{document: document, verdicts: trail.Verdicts(store.PurposeCard), status: trail.Status(), err: err}
+	return &fetched{document: document, verdicts: trail.Verdicts(record.PurposeCard), status: trail.Status(), err: err}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/gate"
+	"github.com/mcpmonitor/mcp-monitor/internal/weburl"
 	"github.com/mcpmonitor/mcp-monitor/registry"
 )
 
@@ -46,7 +47,7 @@ func Parse(rawURL string) (*url.URL, error) {
 	if port, err := strconv.ParseUint(u.Port(), 10, 16); u.Port() != "" && (err != nil || port == 0) {
 		return nil, errors.New("has no valid port")
 	}
-	u.Host, u.User, u.Fragment, u.RawFragment = gate.Origin(u).Host, nil, "", ""
+	u.Host, u.User, u.Fragment, u.RawFragment = weburl.Origin(u).Host, nil, "", ""
 	u.RawQuery = strings.ReplaceAll(u.RawQuery, " ", "%20")
 	if u.Path == "" {
 		u.Path = "/"

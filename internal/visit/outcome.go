@@ -12,47 +12,47 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/internal/gate"
 	"github.com/mcpmonitor/mcp-monitor/internal/plain"
 	"github.com/mcpmonitor/mcp-monitor/mcpclient"
-	"github.com/mcpmonitor/mcp-monitor/store"
+	"github.com/mcpmonitor/mcp-monitor/record"
 )
 
 const detailPrivate = "It leads to a loopback, private or other non-public address, which this monitor does not dial; " +
 	"list a URL that the public can reach."
 
 // failed gives the status and detail of a read of endpoint that ended in err.
-func (v *Visitor) failed(err error, endpoint *url.URL) (store.Status, string) {
+func (v *Visitor) failed(err error, endpoint *url.URL) (record.Status, string) {
 	if refusal, ok := errors.AsType[*gate.Refusal](err); ok {
 		return v.refused(refusal, refusal.Verdict.URL == endpoint.String())
 	}
 	if answer, ok := errors.AsType[*mcpclient.Error](err); ok {
-		return store.Status(answer.Kind), sentence(answer.Detail)
+		return record.Status(answer.Kind), sentence(answer.Detail)
 	}
 	if errors.Is(err, egress.ErrPrivateAddress) {
-		return store.StatusPrivateAddress, detailPrivate
+		return record.StatusPrivateAddress, detailPrivate
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
-		return store.StatusUnreachable, fmt.Sprintf("It timed out: the whole tool list did not arrive within %v.", v.config.Timeout)
+		return record.StatusUnreachable, fmt.Sprintf("It timed out: the whole tool list did not arrive within %v.", v.config.Timeout)
 	}
-	return store.StatusUnreachable, sentence(egress.Explain(err))
+	return record.StatusUnreachable, sentence(egress.Explain(err))
 }
 
 // refused gives the status and detail of a request that the gate did not let
 // pass. own says that it was for the listed URL, not one that reading it needs.
-func (v *Visitor) refused(r *gate.Refusal, own bool) (store.Status, string) {
+func (v *Visitor) refused(r *gate.Refusal, own bool) (record.Status, string) {
 	file := r.File
 	const until = "nothing there may be read until it answers 200 or 404."
 	switch timedOut := errors.Is(file.Err, context.DeadlineExceeded); {
 	case !file.Unreachable():
-		return store.StatusRobotsDisallowed, disallowed(r, own)
+		return record.StatusRobotsDisallowed, disallowed(r, own)
 	case file.Err == nil:
-		return store.StatusRobotsUnreachable, fmt.Sprintf("%s answered %s; %s", file.URL, statusText(file.Status), until)
+		return record.StatusRobotsUnreachable, fmt.Sprintf("%s answered %s; %s", file.URL, statusText(file.Status), until)
 	case timedOut && (file.Answered || egress.Connected(file.Err)):
-		return store.StatusRobotsUnreachable, fmt.Sprintf("%s did not arrive within %v; %s", file.URL, v.config.Timeout, until)
+		return record.StatusRobotsUnreachable, fmt.Sprintf("%s did not arrive within %v; %s", file.URL, v.config.Timeout, until)
 	case file.Answered:
-		return store.StatusRobotsUnreachable, fmt.Sprintf("%s could not be read (%s); %s", file.URL, egress.Explain(file.Err), until)
+		return record.StatusRobotsUnreachable, fmt.Sprintf("%s could not be read (%s); %s", file.URL, egress.Explain(file.Err), until)
 	case errors.Is(file.Err, egress.ErrPrivateAddress):
-		return store.StatusPrivateAddress, detailPrivate
+		return record.StatusPrivateAddress, detailPrivate
 	}
-	return store.StatusUnreachable, fmt.Sprintf("%s cannot be reached: %s.", strings.TrimSuffix(file.URL, "/robots.txt"), egress.Explain(file.Err))
+	return record.StatusUnreachable, fmt.Sprintf("%s cannot be reached: %s.", strings.TrimSuffix(file.URL, "/robots.txt"), egress.Explain(file.Err))
 }
 
 func disallowed(r *gate.Refusal, own bool) string {
@@ -65,10 +65,10 @@ func disallowed(r *gate.Refusal, own bool) string {
 }
 
 // askedToWait gives the status and detail of a read that stopped at its own Retry-After.
-func askedToWait(who string, httpStatus int) (store.Status, string) {
-	status := store.StatusHTTPError
+func askedToWait(who string, httpStatus int) (record.Status, string) {
+	status := record.StatusHTTPError
 	if httpStatus == http.StatusTooManyRequests {
-		status = store.StatusRateLimited
+		status = record.StatusRateLimited
 	}
 	return status, fmt.Sprintf("%s answered %s with a Retry-After, so the host was left alone for that long.", who, statusText(httpStatus))
 }

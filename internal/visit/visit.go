@@ -16,7 +16,7 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/internal/gate"
 	"github.com/mcpmonitor/mcp-monitor/internal/plain"
 	"github.com/mcpmonitor/mcp-monitor/mcpclient"
-	"github.com/mcpmonitor/mcp-monitor/store"
+	"github.com/mcpmonitor/mcp-monitor/record"
 )
 
 // Endpoint says what to visit.
@@ -69,17 +69,17 @@ func (v *Visitor) Reads() int64 { return v.sent.Load() }
 
 // Visit looks at an endpoint, and passes what it saw to use, during which the
 // bytes still count against the budget. Whatever the server did is part of the
-// store.Visit. If nothing was learnt, use is not called, and the error is a
+// record.Visit. If nothing was learnt, use is not called, and the error is a
 // *gate.Paused, gate.ErrBusy or that of ctx.
-func (v *Visitor) Visit(ctx context.Context, e Endpoint, use func(store.Visit) error) error {
+func (v *Visitor) Visit(ctx context.Context, e Endpoint, use func(record.Visit) error) error {
 	if e.Missing != "" {
-		return use(store.Visit{At: v.config.Now(), Status: store.StatusTemplatedURL, Detail: fmt.Sprintf(
+		return use(record.Visit{At: v.config.Now(), Status: record.StatusTemplatedURL, Detail: fmt.Sprintf(
 			"The URL has a placeholder with no default (%s); give it a default in the registry entry, or list a fixed URL too.",
 			plain.Clip(e.Missing, 200))})
 	}
 	u, err := Parse(e.Target)
 	if err != nil {
-		return use(store.Visit{At: v.config.Now(), Status: store.StatusInvalidURL,
+		return use(record.Visit{At: v.config.Now(), Status: record.StatusInvalidURL,
 			Detail: fmt.Sprintf("The URL %v; correct it in the registry entry.", err)})
 	}
 	file, err := v.gate.Robots(ctx, u)
@@ -87,8 +87,8 @@ func (v *Visitor) Visit(ctx context.Context, e Endpoint, use func(store.Visit) e
 		return err
 	}
 	verdict := v.gate.Judge(file, u)
-	verdict.Purpose = store.PurposeEndpoint
-	seen := store.Visit{Verdicts: []store.Verdict{verdict}}
+	verdict.Purpose = record.PurposeEndpoint
+	seen := record.Visit{Verdicts: []record.Verdict{verdict}}
 
 	ctx, release := v.config.Budget.Lease(ctx)
 	defer release()
@@ -104,10 +104,10 @@ func (v *Visitor) Visit(ctx context.Context, e Endpoint, use func(store.Visit) e
 		seen.Status, seen.Detail = askedToWait(file.URL, file.Status)
 	}
 	seen.At = v.config.Now()
-	if seen.Status == store.StatusPrivateAddress && file.Unreachable() {
+	if seen.Status == record.StatusPrivateAddress && file.Unreachable() {
 		seen.Verdicts = nil // nothing was dialled, so there was no file to ask
 	}
-	if e.Card && !file.Unreachable() && seen.Status != store.StatusRateLimited {
+	if e.Card && !file.Unreachable() && seen.Status != record.StatusRateLimited {
 		seen.Card = v.findCard(ctx, u, e.CardURL)
 	}
 	if err := ctx.Err(); err != nil {
@@ -117,7 +117,7 @@ func (v *Visitor) Visit(ctx context.Context, e Endpoint, use func(store.Visit) e
 }
 
 // readTools reads an allowed endpoint into seen.
-func (v *Visitor) readTools(ctx context.Context, u *url.URL, e Endpoint, seen *store.Visit) error {
+func (v *Visitor) readTools(ctx context.Context, u *url.URL, e Endpoint, seen *record.Visit) error {
 	limited, cancel := context.WithTimeout(ctx, v.config.Timeout)
 	defer cancel()
 	trail := v.gate.Trail()
@@ -126,8 +126,8 @@ func (v *Visitor) readTools(ctx context.Context, u *url.URL, e Endpoint, seen *s
 	})
 	v.count(trail)
 	own := &seen.Verdicts[0]
-	var hops []store.Verdict
-	for _, verdict := range trail.Verdicts(store.PurposeHop) {
+	var hops []record.Verdict
+	for _, verdict := range trail.Verdicts(record.PurposeHop) {
 		switch {
 		case err == nil && !verdict.Allowed: // only the closing DELETE, which the read did not need
 		case verdict.URL == own.URL: // perhaps by a newer copy of the file
@@ -141,8 +141,8 @@ func (v *Visitor) readTools(ctx context.Context, u *url.URL, e Endpoint, seen *s
 	_, paused := errors.AsType[*gate.Paused](err)
 	switch {
 	case err == nil:
-		seen.Status, seen.Detail = store.StatusOK, fmt.Sprintf("Its whole list was read: %s.", plain.Count(len(result.Tools), "tool"))
-		seen.Read = &store.Read{
+		seen.Status, seen.Detail = record.StatusOK, fmt.Sprintf("Its whole list was read: %s.", plain.Count(len(result.Tools), "tool"))
+		seen.Read = &record.Read{
 			Tools: result.Tools, Protocol: result.Protocol, ServerInfo: result.ServerInfo, Instructions: result.Instructions, Memo: result.Memo,
 		}
 	case ctx.Err() != nil:
