@@ -18,6 +18,7 @@ func TestAHostIsAskedOnceForWhatItsEndpointsShare(t *testing.T) {
 	urls := addMany(r, "https://big.example/%d/mcp", 8)
 	addMany(r, "https://big.example:8443/%d/mcp", 4)
 	r.Registry.Publish(sim.Listing{Name: "alias", Remotes: sim.Remotes("HTTPS://Big.Example:443/0/mcp#top")})
+	r.HoldUntilPeak("big.example", 2) // the latency then gives a third the time to show
 	r.SetOrigin("https://big.example", sim.Origin{Latency: 20 * time.Millisecond})
 	r.SetOrigin("https://big.example:8443", sim.Origin{Latency: 20 * time.Millisecond})
 	expect(t, "read", r.Sweep().Statuses[store.StatusOK], 13)

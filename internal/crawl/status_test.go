@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -26,24 +27,31 @@ func TestAFailureIsNeverAChangeOfContent(t *testing.T) {
 		sim.CutOffBody: store.StatusUnreachable, sim.EndlessBody: store.StatusTooLarge, sim.DrippingBody: store.StatusUnreachable,
 		sim.GzipBomb: store.StatusTooLarge,
 	}
-	r := rig.New(t, timeout(5*time.Second))
+	r := rig.New(t)
 	url := func(f sim.Failure) string { return "https://" + string(f) + ".example/mcp" }
 	for _, failure := range sim.Failures() {
 		r.Add(string(failure), url(failure), serving("one", "two"))
 	}
 	r.Sweep()
-	for _, failure := range sim.Failures() {
-		r.Update(url(failure), func(s *sim.Server) { s.Failure = failure })
-	}
-	sweepExpecting(t, r)
-	for _, failure := range sim.Failures() {
-		e := r.Endpoint(string(failure))
-		if e.Status != want[failure] || *e.Tools != 2 || e.Digest == nil || !e.LastReadAt.Before(*e.CheckedAt) || len(e.Detail) < 20 {
-			t.Errorf("%s: got %s (%s) with %d tools, want %s with its last good list", failure, e.Status, e.Detail, *e.Tools, want[failure])
+	// A short time-out is only for the failures that end by it: reading up to a limit can take longer.
+	stalls := []sim.Failure{sim.Hangs, sim.DrippingBody}
+	others := slices.DeleteFunc(sim.Failures(), func(f sim.Failure) bool { return slices.Contains(stalls, f) })
+	for limit, failures := range map[time.Duration][]sim.Failure{5 * time.Second: stalls, time.Minute: others} {
+		for _, failure := range failures {
+			r.Update(url(failure), func(s *sim.Server) { s.Failure = failure })
 		}
-		r.Update(url(failure), func(s *sim.Server) { s.Failure = "" })
+		r.Reconfigure(timeout(limit))
+		sweepExpecting(t, r)
+		for _, failure := range failures {
+			e := r.Endpoint(string(failure))
+			if e.Status != want[failure] || *e.Tools != 2 || e.Digest == nil || !e.LastReadAt.Before(*e.CheckedAt) || len(e.Detail) < 20 {
+				t.Errorf("%s: got %s (%s) with %d tools, want %s with its last good list", failure, e.Status, e.Detail, *e.Tools, want[failure])
+			}
+			r.Update(url(failure), func(s *sim.Server) { s.Failure = "" })
+		}
+		r.Reconfigure()
+		sweepExpecting(t, r)
 	}
-	sweepExpecting(t, r)
 }
 
 func TestAStatusChangeNeedsTwoSightingsInARow(t *testing.T) {

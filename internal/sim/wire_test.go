@@ -103,7 +103,7 @@ func TestEveryQuirkLeavesTheToolsReadable(t *testing.T) {
 	for _, era := range eras {
 		for _, quirk := range sim.Quirks() {
 			server := sim.Server{Era: era, Tools: threeTools, PageSize: 2, Quirks: []sim.Quirk{quirk}}
-			if got, err := read(t, server, 5*time.Second); err != nil || !reflect.DeepEqual(got.Tools, server.Served()) {
+			if got, err := read(t, server, time.Minute); err != nil || !reflect.DeepEqual(got.Tools, server.Served()) {
 				t.Errorf("era %d, %s: got %.200s, %v", era, quirk, fmt.Sprintf("%s", got), err)
 			}
 		}
@@ -113,7 +113,11 @@ func TestEveryQuirkLeavesTheToolsReadable(t *testing.T) {
 func TestNoFailureYieldsAToolList(t *testing.T) {
 	for _, era := range eras {
 		for _, failure := range sim.Failures() {
-			if got, err := read(t, sim.Server{Era: era, Tools: threeTools, Failure: failure}, 200*time.Millisecond); err == nil {
+			patience := time.Minute // or a slow machine would pass for any failure
+			if failure == sim.Hangs || failure == sim.DrippingBody {
+				patience = 200 * time.Millisecond
+			}
+			if got, err := read(t, sim.Server{Era: era, Tools: threeTools, Failure: failure}, patience); err == nil {
 				t.Errorf("era %d, %s: got %s", era, failure, got.Tools)
 			}
 		}

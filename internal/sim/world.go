@@ -21,6 +21,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -37,6 +38,7 @@ type World struct {
 	cancel    context.CancelFunc
 	log       requestLog
 	sessions  sessions
+	hook      atomic.Pointer[func(*http.Request)]
 
 	mu         sync.RWMutex
 	servers    []*http.Server
@@ -259,6 +261,9 @@ func (w *World) serveURL(rw http.ResponseWriter, r *http.Request) {
 	r = withCall(r, w)
 	watched := w.log.begin(rw, r, w.Now(), found.endpoint)
 	defer watched.end()
+	if hook := w.hook.Load(); hook != nil {
+		(*hook)(r)
+	}
 	if origin.Hang {
 		hang(r)
 	}
@@ -268,6 +273,10 @@ func (w *World) serveURL(rw http.ResponseWriter, r *http.Request) {
 	found.handler.ServeHTTP(watched, r)
 	watched.note(http.StatusOK) // what a handler that wrote nothing has answered
 }
+
+// BeforeAnswer has f called for each later request to a host, once it is logged.
+// The answer waits for f to return. It replaces any earlier function.
+func (w *World) BeforeAnswer(f func(*http.Request)) { w.hook.Store(&f) }
 
 // hang waits for the client to leave, and answers nothing.
 func hang(r *http.Request) {

@@ -57,22 +57,17 @@ func (s *stage) expectEachChangeOnce(generations int) {
 	}
 }
 
-// awaitRequests returns once the world has had n more requests than from.
-func (s *stage) awaitRequests(from, n int) {
-	s.t.Helper()
-	s.Await("requests", func() bool { return s.RequestCount() >= from+n })
-}
-
 func TestKillingACrawlAtRandomMomentsLosesAndRepeatsNothing(t *testing.T) {
 	t.Parallel()
 	s, random := newStage(t), rand.New(rand.NewPCG(9, 9))
 	for generation := 1; generation <= 2; generation++ {
 		s.serveCrowd(generation)
 		for range 3 {
-			from := s.RequestCount()
+			hold := s.HoldAfter(random.IntN(250))
 			p := s.start("crawl", "--workers", "8")
-			s.awaitRequests(from, 1+random.IntN(250))
+			hold.Await(1)
 			p.signal(syscall.SIGKILL)
+			hold.Release()
 			s.Check()
 		}
 		if sweep := s.crawl(); sweep.Statuses[store.StatusOK] != crowd {
@@ -89,6 +84,7 @@ func TestThreeWorkersShareOneSweepPolitely(t *testing.T) {
 	t.Parallel()
 	s := newStage(t)
 	s.serveCrowd(1)
+	s.HoldUntilPeak("big.example", 2)
 	var workers []*process
 	for range 3 {
 		workers = append(workers, s.start("serve", "--role", "worker", "--workers", "2", "--schedule", "*/2 * * * * *"))
@@ -124,15 +120,18 @@ func TestTheLastWorkerStandingFinishesTheSweep(t *testing.T) {
 	s, random := newStage(t), rand.New(rand.NewPCG(7, 7))
 	s.serveCrowd(1)
 	// The first runs the sweep; the others only work on its jobs, until one takes it over.
-	workers := []*process{s.start("serve", "--role", "worker", "--workers", "2", yearly)}
-	s.awaitRequests(0, 1)
-	for range 2 {
-		workers = append(workers, s.start("serve", "--role", "worker", "--workers", "2", yearly))
+	var workers []*process
+	hold := s.HoldAfter(0)
+	for range 3 {
+		workers = append(workers, s.start("serve", "--role", "worker", "--workers", "2", "--timeout", "5m", yearly))
+		hold.Await(2 * len(workers))
 	}
 	for _, p := range workers[:2] {
-		s.awaitRequests(s.RequestCount(), 20+random.IntN(60))
+		hold.Allow(20 + random.IntN(60))
+		hold.Await(1)
 		p.signal(syscall.SIGKILL)
 	}
+	hold.Release()
 	s.Await("the sweep's end", func() bool { return s.finishedSweeps() == 1 })
 	s.expectEachChangeOnce(1)
 	if n := s.Count(`SELECT count(*) FROM sweeps`); n != 1 {
@@ -162,10 +161,12 @@ func TestASweepOutlastsACrashOfPostgres(t *testing.T) {
 	s := stageOn(t, url)
 	s.serveCrowd(1)
 
+	hold := s.HoldAfter(150)
 	p := s.start("serve", "--listen", "127.0.0.1:0", "--workers", "2", yearly)
 	site := s.site(p)
-	s.awaitRequests(0, 150)
+	hold.Await(1)
 	must(t, syscall.Kill(postmaster(t, dir), syscall.SIGQUIT)) // no checkpoint; localpg starts it again
+	hold.Release()
 	s.Await("the sweep's end", func() bool { return strings.Contains(p.err.String(), "sweep finished") })
 	s.SQL.Reset()
 	s.Await("the store's connections", func() bool {

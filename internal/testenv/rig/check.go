@@ -18,6 +18,8 @@ import (
 
 // Check fails the test if an invariant is broken: in the requests that the
 // world saw, in the log, or between the log and the state that it describes.
+// It does not test politeness or the address guard; docs/architecture.md says
+// how much of each invariant it covers.
 func (r *Rig) Check() {
 	r.t.Helper()
 	r.checkRequests()

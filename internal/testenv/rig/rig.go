@@ -69,6 +69,7 @@ func On(t testing.TB, databaseURL string, edits ...func(*crawl.Options)) *Rig {
 func (r *Rig) options(edits []func(*crawl.Options)) func(*crawl.Options) {
 	return func(o *crawl.Options) {
 		o.Log = slog.New(slog.NewTextHandler(r.t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
+		o.Settings.Timeout = time.Minute // so that only a test that sets a shorter one ever meets it
 		for _, edit := range edits {
 			edit(o)
 		}
