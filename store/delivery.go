@@ -30,6 +30,9 @@ func webhookJobs(webhooks []int64) []river.InsertManyParams {
 	return jobs
 }
 
+// webhookWants is the condition that a change c passes the severity filter of a webhook w.
+var webhookWants = orFlagged(`c.severity = ANY(w.severities)`)
+
 // queueDeliveries adds to an append's statements the one that gives changes
 // first to last to the webhooks that want them. Once the statements have run,
 // woken holds those webhooks.
@@ -39,7 +42,7 @@ func queueDeliveries(statements *pgx.Batch, first, last int64, woken *[]int64) {
 			INSERT INTO deliveries (webhook_id, seq)
 			SELECT w.id, c.seq FROM webhooks w, changes c
 			WHERE c.seq BETWEEN $1 AND $2 AND c.repeats IS NULL AND NOT c.imported
-				AND `+orFlagged(`c.severity = ANY(w.severities)`)+` AND lower(c.server COLLATE "C") LIKE ANY(w.servers)
+				AND `+webhookWants+` AND lower(c.server COLLATE "C") LIKE ANY(w.servers)
 			RETURNING webhook_id)
 		UPDATE webhooks SET retry_at = NULL WHERE id IN (SELECT webhook_id FROM queued) RETURNING id`, first, last).
 		Query(func(rows pgx.Rows) (err error) {

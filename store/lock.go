@@ -149,9 +149,7 @@ func (s *Store) announce(ctx context.Context, w Worker) (context.Context, *prese
 	}
 	held, lock := hold(ctx, conn, func(note *pgconn.Notification) {
 		until, host, _ := strings.Cut(note.Payload, " ")
-		if note.Channel == roomChannel {
-			w.Crowding()
-		} else if micros, err := strconv.ParseInt(until, 10, 64); err == nil {
+		if micros, err := strconv.ParseInt(until, 10, 64); err == nil {
 			w.Paused(host, time.UnixMicro(micros))
 		}
 	})
@@ -165,7 +163,7 @@ func lockAndListen(ctx context.Context, conn *pgx.Conn, now time.Time, paused fu
 			return 0, err
 		}
 	}
-	if _, err := conn.Exec(ctx, `LISTEN `+pauseChannel+`; LISTEN `+roomChannel); err != nil {
+	if _, err := conn.Exec(ctx, `LISTEN `+pauseChannel); err != nil {
 		return 0, err
 	}
 	var (

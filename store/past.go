@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/decide"
 	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
 
@@ -145,7 +146,7 @@ func (s *Store) EndpointGreeting(ctx context.Context, endpoint int64) (info, ins
 	err = s.pool.QueryRow(ctx, `
 		SELECT (SELECT body FROM blobs WHERE hash = server_info), (SELECT body FROM blobs WHERE hash = instructions)
 		FROM endpoints WHERE id = $1`, endpoint).Scan((*[]byte)(&info), (*[]byte)(&instructions))
-	return info, stated(instructions), err
+	return info, decide.StatedInstructions(instructions), err
 }
 
 // ListsAround returns the tool lists before and after a change. Either is nil

@@ -3,11 +3,14 @@ package store
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/rivertype"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/decide"
 )
 
 // HostQueue is the River queue of HostJobs.
@@ -92,7 +95,7 @@ func spreadDownHosts(hosts []dueHost) []dueHost {
 
 func (s *Store) queueHosts(ctx context.Context, condition string, args ...any) error {
 	hosts, err := collect(ctx, s.pool, pgx.RowToStructByPos[dueHost], `
-		SELECT host_id, count(*), bool_or(deferred OR requested_at IS NOT NULL), bool_or(status IN `+notReached+`)
+		SELECT host_id, count(*), bool_or(deferred OR requested_at IS NOT NULL), bool_or(status IN ('`+strings.Join(texts(decide.NotReached), `', '`)+`'))
 		FROM endpoints e WHERE `+condition+` GROUP BY 1 ORDER BY 2 DESC, 3 DESC, 1`, args...)
 	if err != nil || len(hosts) == 0 {
 		return err

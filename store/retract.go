@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/decide"
 )
 
 const detailRetracted = "What it answered was retracted."
@@ -313,7 +315,7 @@ func (w *pendingWithdrawal) cards(ctx context.Context) error {
 	var digests, urls []string
 	for _, card := range cards {
 		w.gone.span(card.From, card.Until)
-		digests, urls, w.cardBodies = append(digests, digestText(card.Hash)), append(urls, card.URL), append(w.cardBodies, card.Body)
+		digests, urls, w.cardBodies = append(digests, *decide.HashText(card.Hash)), append(urls, card.URL), append(w.cardBodies, card.Body)
 		if card.ID == orZero(e.cardID) {
 			w.gone.Current = true
 			if _, err := w.tx.Exec(ctx, `UPDATE endpoints SET card_id = NULL, card_stamp = NULL, card_known_at = NULL, card_looked_at = NULL

@@ -41,9 +41,6 @@ func (s *Store) Work(ctx context.Context, w Worker) error {
 	if w.Paused == nil {
 		w.Paused = func(string, time.Time) {}
 	}
-	if w.Crowding == nil {
-		w.Crowding = func() {}
-	}
 	ctx, presence, err := s.announce(ctx, w)
 	if err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/decide"
 	"github.com/mcpmonitor/mcp-monitor/internal/plain"
 	"github.com/mcpmonitor/mcp-monitor/internal/visit"
 	"github.com/mcpmonitor/mcp-monitor/internal/when"
@@ -32,8 +33,8 @@ func (c *importCommand) Run(ctx context.Context, con console) error {
 	if err != nil {
 		return fmt.Errorf("--at: %w", err)
 	}
-	if at = at.Truncate(time.Microsecond); at.After(now) {
-		return fmt.Errorf("--at %s is in the future; give the time at which the snapshot was taken", at.Format(time.RFC3339))
+	if at, err = decide.ImportTime(at, now); err != nil {
+		return fmt.Errorf("--at %w", err)
 	}
 	snapshot, err := readRegistrySnapshot(ctx, c.File)
 	if err != nil {
@@ -80,27 +81,20 @@ func readRegistrySnapshot(ctx context.Context, path string) (s registrySnapshot,
 		s.entries = append(s.entries, entry)
 		return nil
 	})
-	switch {
-	case err != nil:
-	case s.URLList:
-		err = fmt.Errorf(`%s is a list of URLs, not a snapshot of a registry ("monitor crawl --registry FILE" watches those)`, path)
-	case len(s.entries) == 0:
-		err = fmt.Errorf("%s holds no server", path)
+	if err != nil {
+		return s, err
 	}
-	return s, err
+	return s, decide.CheckSnapshot(path, s.Summary, s.entries)
 }
 
-// load pulls the snapshot with the clock stopped at its time. The same time as
-// the record's last is accepted, so that an import that was cut short can be run again.
+// load pulls the snapshot with the clock stopped at its time.
 func (c *importCommand) load(ctx context.Context, db *store.Store, s registrySnapshot, at time.Time) (report store.PullReport, err error) {
 	recorded, err := db.RecordedUntil(ctx)
 	if err != nil {
 		return report, err
 	}
-	if at.Before(recorded) {
-		return report, fmt.Errorf("--at %s is before %s, which is already recorded; the log only grows, "+
-			"so import snapshots oldest first and before the first sweep, into a new database if need be",
-			at.Format(time.RFC3339Nano), recorded.Format(time.RFC3339Nano))
+	if err := decide.CheckImportOrder(at, recorded); err != nil {
+		return report, fmt.Errorf("--at %w", err)
 	}
 	pull, err := db.BeginPull(ctx, store.PullOptions{
 		Locations: []string{store.ImportSource}, AcceptDelisting: c.AcceptDelisting,

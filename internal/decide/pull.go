@@ -1,0 +1,127 @@
+package decide
+
+import (
+	"bytes"
+	"slices"
+	"time"
+
+	"github.com/mcpmonitor/mcp-monitor/registry"
+)
+
+// Source is a registry, a saved copy or a list of URLs, as the record knows it.
+type Source struct {
+	ID       int64
+	Location string
+	// Checkpoint and WalkedAt are when its last complete walk began, and the last
+	// one in full; nil if there was none.
+	Checkpoint, WalkedAt *time.Time
+}
+
+// Pull decides which source each server belongs to, and which servers are gone.
+// Tell it of every stored server, then take its Walks in order. It is for one goroutine.
+type Pull struct {
+	Walks []*Walk
+
+	locate   func(registry.Remote) (target, host string)
+	servers  map[string]*pulledServer
+	walkedAt map[int64]*time.Time // by source
+	imports  int64                // the id of ImportSource, or 0
+}
+
+// pulledServer is the little that a pull keeps in memory of every server.
+type pulledServer struct {
+	source   int64
+	listedBy int64 // the first source that listed it in this pull
+	hash     [16]byte
+	listed   bool
+	shared   bool
+	seen     bool // by its own source, in this pull
+	deleted  bool // says its own source
+}
+
+// Walk takes the entries of one source in a pull.
+type Walk struct {
+	Source
+	// Shared names the servers of another source that were not known to be here too.
+	Shared []string
+
+	pull           *Pull
+	had            int // listed servers before the pull
+	full, complete bool
+	adoptsImports  bool
+}
+
+// NewPull starts a pull of locations, in order of precedence. Each must be one
+// of sources, which are all that the record knows. locate returns the URL that
+// is dialled for a remote, and its host name, which is empty if there is none.
+func NewPull(sources []Source, locations []string, locate func(registry.Remote) (target, host string)) *Pull {
+	p := &Pull{locate: locate, servers: map[string]*pulledServer{}, walkedAt: map[int64]*time.Time{}}
+	byLocation := map[string]Source{}
+	for _, source := range sources {
+		byLocation[source.Location], p.walkedAt[source.ID] = source, source.WalkedAt
+	}
+	p.imports = byLocation[ImportSource].ID
+	for _, location := range locations {
+		p.Walks = append(p.Walks, &Walk{Source: byLocation[location], pull: p})
+	}
+	return p
+}
+
+// Know tells the pull of a stored server. shared says that another source was once seen to list it too.
+func (p *Pull) Know(name string, source int64, listed, shared bool, entryHash []byte) {
+	known := &pulledServer{source: source, listed: listed, shared: shared}
+	copy(known.hash[:], entryHash)
+	p.servers[name] = known
+	if w := p.walkOf(source); w != nil && listed {
+		w.had++
+	}
+}
+
+// walkOf returns nil for a source that is not part of the pull.
+func (p *Pull) walkOf(source int64) *Walk {
+	if i := slices.IndexFunc(p.Walks, func(w *Walk) bool { return w.ID == source }); i >= 0 {
+		return p.Walks[i]
+	}
+	return nil
+}
+
+// Add takes one entry, and reports whether it is to be stored as this source's.
+// A server belongs to the source that listed it first, for as long as that source
+// is pulled and lists it; others' entries for it are ignored.
+func (w *Walk) Add(entry registry.Entry) (store bool) {
+	p := w.pull
+	known := p.servers[entry.Name]
+	if entry.Status == registry.Deleted {
+		if known != nil && (known.source == w.ID || known.source == p.imports) {
+			known.deleted = true
+		}
+		return false
+	}
+	if known == nil {
+		known = &pulledServer{}
+		p.servers[entry.Name] = known
+	}
+	if known.listedBy == 0 {
+		known.listedBy = w.ID
+	}
+	if known.listed && known.source != w.ID {
+		if p.walkOf(known.source) != nil {
+			if !known.shared {
+				known.shared, w.Shared = true, append(w.Shared, entry.Name)
+			}
+			return false
+		}
+		w.had++
+	}
+	same := known.listed && known.source == w.ID && bytes.HasPrefix(EntryHash(entry), known.hash[:])
+	known.source, known.listed, known.seen, known.deleted = w.ID, true, true, false
+	return !same
+}
+
+// End notes how the walk ended. full says that it asked for every entry, not
+// only the updated ones. The pull's first source that is no list of URLs takes
+// the imported servers for its own.
+func (w *Walk) End(full bool, summary registry.Summary, walkErr error) {
+	w.full, w.complete = full, walkErr == nil && !summary.Partial
+	w.adoptsImports = !summary.URLList && !slices.ContainsFunc(w.pull.Walks, func(other *Walk) bool { return other.adoptsImports })
+}
