@@ -3,14 +3,11 @@ package web
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
-	"encoding/base64"
 	"encoding/json"
-	"errors"
 	"io"
 	"net/http"
-	"strconv"
 	"strings"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -21,17 +18,6 @@ const (
 	// maxAPIItems is the longest page of a list. A larger limit is served as this.
 	maxAPIItems = 1000
 )
-
-func init() { mounts = append(mounts, (*site).mountForPrograms) }
-
-// mountForPrograms adds the API and the MCP server, which share one rate limit.
-func (s *site) mountForPrograms() {
-	limiter := newRateLimiter(s.Options)
-	api := anyOrigin("GET, HEAD, OPTIONS", limiter.limit(s.newAPI()))
-	s.mux.Handle("/api", api)
-	s.mux.Handle("/api/", api)
-	s.mux.Handle("/mcp", anyOrigin("POST, OPTIONS", limiter.limit(s.newMCP())))
-}
 
 // jsonAPI is everything under /api.
 type jsonAPI struct {
@@ -47,10 +33,7 @@ func (s *site) newAPI() *jsonAPI {
 		Formats:       map[string]huma.Format{"application/json": apiFormat, "json": apiFormat},
 		DefaultFormat: "application/json",
 	})
-	a.addServers()
-	a.addTools()
-	a.addChanges()
-	a.addProofs()
+	a.addRoutes()
 	a.addDocument()
 	return a
 }
@@ -95,22 +78,11 @@ func apiGet[In, Out any](a *jsonAPI, op huma.Operation, answer func(context.Cont
 	huma.Register(a.huma, op, func(ctx context.Context, in *In) (*response, error) {
 		out, err := answer(ctx, in)
 		if err != nil {
-			p := a.tellable(ctx, op.Path, err)
+			p := a.asProblem(ctx, op.Path, err)
 			return nil, huma.NewError(p.Status, p.Message)
 		}
 		return &response{out}, nil
 	})
-}
-
-// tellable returns what a program is told of an error, and logs one that is our own.
-func (s *site) tellable(ctx context.Context, route string, err error) *problem {
-	if p, ok := errors.AsType[*problem](err); ok {
-		return p
-	}
-	if ctx.Err() == nil {
-		s.Log.Error("could not answer a request", "route", route, "error", err)
-	}
-	return &problem{Status: http.StatusInternalServerError, Message: "Something went wrong on our side. Please try again in a moment."}
 }
 
 func (a *jsonAPI) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -123,44 +95,26 @@ func (a *jsonAPI) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Allow", "GET, HEAD, OPTIONS")
 		writeAPIProblem(w, http.StatusMethodNotAllowed, "The API is read-only; use GET.")
 	default:
-		held := &heldResponse{ResponseWriter: w, status: http.StatusOK}
-		a.routes.ServeHTTP(held, r)
-		held.release(r)
+		buffered := &bufferedResponse{ResponseWriter: w, status: http.StatusOK}
+		a.routes.ServeHTTP(buffered, r)
+		if buffered.status == http.StatusOK {
+			serveWithETag(w, r, time.Time{}, buffered.body.Bytes())
+			return
+		}
+		w.WriteHeader(buffered.status)
+		_, _ = buffered.body.WriteTo(w) // a reader who left is no fault of ours
 	}
 }
 
-// heldResponse keeps a response back until its ETag is known.
-type heldResponse struct {
+// bufferedResponse keeps a response back until its ETag is known.
+type bufferedResponse struct {
 	http.ResponseWriter
 	status int
 	body   bytes.Buffer
 }
 
-func (h *heldResponse) WriteHeader(status int)      { h.status = status }
-func (h *heldResponse) Write(p []byte) (int, error) { return h.body.Write(p) }
-
-func (h *heldResponse) release(r *http.Request) {
-	writeTagged(h.ResponseWriter, r, h.status, h.body.Bytes())
-}
-
-// writeTagged sends a body; a 200 with an ETag, or as 304 if the client has it.
-func writeTagged(w http.ResponseWriter, r *http.Request, status int, body []byte) {
-	if status == http.StatusOK {
-		sum := sha256.Sum256(body)
-		tag := `"` + base64.RawURLEncoding.EncodeToString(sum[:18]) + `"`
-		w.Header().Set("ETag", tag)
-		w.Header().Set("Cache-Control", "no-cache")
-		for held := range strings.SplitSeq(strings.Join(r.Header.Values("If-None-Match"), ","), ",") {
-			if held = strings.TrimPrefix(strings.TrimSpace(held), "W/"); held == tag || held == "*" {
-				w.WriteHeader(http.StatusNotModified)
-				return
-			}
-		}
-	}
-	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
-	w.WriteHeader(status)
-	_, _ = w.Write(body) // a reader who left is no fault of ours
-}
+func (b *bufferedResponse) WriteHeader(status int)      { b.status = status }
+func (b *bufferedResponse) Write(p []byte) (int, error) { return b.body.Write(p) }
 
 func writeAPIProblem(w http.ResponseWriter, status int, detail string) {
 	w.Header().Set("Content-Type", "application/problem+json")

@@ -4,11 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
-
-	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/mcpmonitor/mcp-monitor/store"
 	"github.com/mcpmonitor/mcp-monitor/toolset"
@@ -22,23 +19,6 @@ const (
 	// maxFilterServers bounds the index scans of one request.
 	maxFilterServers = 200
 )
-
-func (a *jsonAPI) addChanges() {
-	apiGet(a, huma.Operation{
-		OperationID: "list-changes", Path: "/changes", Summary: "The log, oldest first",
-		Description: "A reader that resumes after the last seq it got sees every change once, while sweeps run too.",
-		Errors:      []int{http.StatusBadRequest},
-	}, a.changes)
-	apiGet(a, huma.Operation{
-		OperationID: "get-change", Path: "/changes/{seq}", Summary: "One change", Errors: []int{http.StatusNotFound},
-	}, func(ctx context.Context, in *apiChangeQuery) (store.Change, error) {
-		change, err := a.Store.Change(ctx, in.Seq)
-		if errors.Is(err, store.ErrNotFound) {
-			err = notFound(fmt.Sprintf("The log holds no change %d.", in.Seq))
-		}
-		return change, err
-	})
-}
 
 type apiChangeQuery struct {
 	Seq int64 `path:"seq"`
@@ -115,4 +95,12 @@ func (a *jsonAPI) changes(ctx context.Context, in *apiChangesQuery) (page apiPag
 		}
 	}
 	return pageOf(changes, limit, func(c store.Change) int64 { return c.Seq }), nil
+}
+
+func (a *jsonAPI) change(ctx context.Context, in *apiChangeQuery) (store.Change, error) {
+	change, err := a.Store.Change(ctx, in.Seq)
+	if errors.Is(err, store.ErrNotFound) {
+		err = notFound(fmt.Sprintf("The log holds no change %d.", in.Seq))
+	}
+	return change, err
 }

@@ -58,7 +58,7 @@ func (a *jsonAPI) addDocument() {
 	a.routes.HandleFunc("GET "+apiRoot+"/openapi.json", func(w http.ResponseWriter, r *http.Request) {
 		body, err := encoded()
 		if err != nil {
-			p := a.tellable(r.Context(), r.Pattern, err)
+			p := a.asProblem(r.Context(), r.Pattern, err)
 			writeAPIProblem(w, p.Status, p.Message)
 			return
 		}

@@ -4,35 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
-
-	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/visit"
 	"github.com/mcpmonitor/mcp-monitor/registry"
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
-
-func (a *jsonAPI) addServers() {
-	apiGet(a, huma.Operation{
-		OperationID: "list-servers", Path: "/servers", Summary: "Servers with their endpoints, by name", Errors: []int{http.StatusBadRequest},
-	}, func(ctx context.Context, in *apiServersQuery) (apiPage[store.Server, string], error) {
-		return a.serverPageFor(ctx, *in)
-	})
-	apiGet(a, huma.Operation{
-		OperationID: "get-server", Path: "/servers/{name}", Summary: "A server and its endpoints", Errors: []int{http.StatusNotFound},
-	}, func(ctx context.Context, in *apiServerQuery) (store.Server, error) {
-		return a.serverNamed(ctx, in.Name)
-	})
-	apiGet(a, huma.Operation{
-		OperationID: "find-endpoints", Path: "/endpoints", Summary: "The endpoints at a URL, under every name that lists it",
-	}, func(ctx context.Context, in *apiEndpointsQuery) (apiPage[store.Endpoint, string], error) {
-		endpoints, err := a.endpointsAtURL(ctx, in.URL)
-		return apiPage[store.Endpoint, string]{Items: append([]store.Endpoint{}, endpoints...)}, err
-	})
-}
 
 type apiServersQuery struct {
 	Text   string `query:"q" doc:"Words to find in a server's name and title, its host names or its tool names."`
@@ -113,4 +91,17 @@ func onlyEndpoint(server store.Server) (store.Endpoint, error) {
 		return all[0], nil
 	}
 	return store.Endpoint{}, badRequest("The server has %d endpoints; give the URL of one as endpoint.", len(all))
+}
+
+func (a *jsonAPI) servers(ctx context.Context, in *apiServersQuery) (apiPage[store.Server, string], error) {
+	return a.serverPageFor(ctx, *in)
+}
+
+func (a *jsonAPI) server(ctx context.Context, in *apiServerQuery) (store.Server, error) {
+	return a.serverNamed(ctx, in.Name)
+}
+
+func (a *jsonAPI) endpoints(ctx context.Context, in *apiEndpointsQuery) (apiPage[store.Endpoint, string], error) {
+	endpoints, err := a.endpointsAtURL(ctx, in.URL)
+	return apiPage[store.Endpoint, string]{Items: append([]store.Endpoint{}, endpoints...)}, err
 }

@@ -15,17 +15,6 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
-func (a *jsonAPI) addTools() {
-	apiGet(a, huma.Operation{
-		OperationID: "get-tools", Path: "/tools", Summary: "A tool list as it was served: by default, the last one read",
-		Errors: []int{http.StatusBadRequest, http.StatusNotFound, http.StatusGone},
-	}, a.toolList)
-	apiGet(a, huma.Operation{
-		OperationID: "list-tool-history", Path: "/tools/history", Summary: "The tool lists that an endpoint has served, newest first",
-		Errors: []int{http.StatusBadRequest, http.StatusNotFound},
-	}, a.toolHistory)
-}
-
 type apiToolsQuery struct {
 	Server   string `query:"server" doc:"A server's name. It is enough if the server has one endpoint."`
 	Endpoint string `query:"endpoint" doc:"An endpoint's URL. It is enough by itself."`

@@ -43,9 +43,7 @@ var assets = sync.OnceValue(func() map[string]asset {
 
 func assetURL(name string) string { return "/static/" + name + "?v=" + assets()[name].version }
 
-func init() { route("GET /static/{name}", (*site).static) }
-
-func (*site) static(w http.ResponseWriter, r *http.Request) error {
+func static(w http.ResponseWriter, r *http.Request) error {
 	name := r.PathValue("name")
 	file, ok := assets()[name]
 	if !ok {

@@ -13,8 +13,6 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
-func init() { route("GET /badge/{file...}", (*site).badge) }
-
 const (
 	badgeDay = 24 * time.Hour
 	// badgeStale is how long a read vouches for a server.

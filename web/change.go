@@ -16,8 +16,6 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
 
-func init() { route("GET /changes/{seq}", (*site).changePage) }
-
 type changePage struct {
 	store.Change
 	Meaning        string

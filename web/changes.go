@@ -8,8 +8,6 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
-func init() { route("GET /changes", (*site).changeList) }
-
 const changesPerPage = 50
 
 // changeListPage is the log with nothing folded: what a fold links to.
@@ -67,7 +65,7 @@ func (s *site) changeList(w http.ResponseWriter, r *http.Request) error {
 		page.Newest = q.link("before", "")
 	}
 	if page.Only == "" {
-		page.Tabs = q.severityTabs(page.Severity)
+		page.Tabs = severityTabs(page.Severity, func(severity string) string { return q.link("severity", severity, "before", "", "only", "") })
 	}
 	return changeListView.render(s, w, r, frame{Title: "The log"}, page)
 }

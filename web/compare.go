@@ -12,8 +12,6 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
 
-func init() { route("GET /compare/{name...}", (*site).comparePage) }
-
 const versionsOffered = 200
 
 type comparePage struct {

@@ -6,6 +6,7 @@ import (
 	"encoding/csv"
 	"net/http"
 	"net/url"
+	"time"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/dataset"
 	"github.com/mcpmonitor/mcp-monitor/internal/export"
@@ -15,33 +16,22 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
 
-func init() {
-	mounts = append(mounts, func(s *site) {
-		d := &dataSection{site: s}
-		d.plots.count, d.plots.log = s.countPlots, s.Log
-		d.survey.count, d.survey.log, d.survey.slow = s.countSurvey, s.Log, true
-		s.handle("GET /data", d.page)
-		s.handle("GET /data/{file}", d.file)
-	})
-}
+const (
+	// surveyAge can be long, as the survey's version tells of every visit.
+	surveyAge = time.Hour
+	// smallRecord is the most endpoints whose survey is counted while a sweep runs.
+	smallRecord = 1000
+)
 
-// dataSection serves /data and the CSV behind its figures.
-type dataSection struct {
-	*site
-	plots  figureCache[dataPlots]
-	survey figureCache[survey.Figures]
-	last   lastPage[dataKey]
-}
-
-type dataKey struct {
-	plots   *counted[dataPlots]
-	survey  *counted[survey.Figures]
-	baseURL string
+// counted is figures, and when they were counted.
+type counted[T any] struct {
+	Figures T
+	At      time.Time
 }
 
 type dataPage struct {
-	Plots *counted[dataPlots]
-	// Survey is nil while it is first being counted.
+	Plots counted[dataPlots]
+	// Survey is nil while a large record is being swept.
 	Survey     *counted[survey.Figures]
 	Tables     []*export.Table
 	Formats    []export.Format
@@ -53,32 +43,22 @@ type dataPage struct {
 
 var dataView = newView[dataPage]("data")
 
-func (d *dataSection) page(w http.ResponseWriter, r *http.Request) error {
-	mark, err := d.Store.RecordMark(r.Context())
-	if err != nil {
-		return err
-	}
+func (s *site) dataPage(w http.ResponseWriter, r *http.Request) (err error) {
 	page := dataPage{
 		Tables: export.Tables(), Formats: export.Formats(), Kinds: store.Kinds(), Severities: toolset.Severities(),
-		BaseURL: d.baseURL(r), Terms: dataset.Terms,
+		BaseURL: s.baseURL(r), Terms: dataset.Terms,
 	}
-	if page.Plots, err = d.plots.get(r.Context(), mark, d.Now()); err != nil {
+	if page.Survey, err = s.currentSurvey(r.Context()); err != nil {
 		return err
 	}
-	if page.Survey, err = d.survey.get(r.Context(), mark, d.Now()); err != nil {
+	if page.Plots, err = s.currentPlots(r.Context()); err != nil {
 		return err
 	}
-	return d.last.serve(w, dataKey{page.Plots, page.Survey, page.BaseURL}, func() ([]byte, error) {
-		return dataView.draw(d.site, r, frame{Title: "Data"}, page)
-	})
+	return dataView.render(s, w, r, frame{Title: "Data"}, page)
 }
 
-func (d *dataSection) file(w http.ResponseWriter, r *http.Request) error {
-	mark, err := d.Store.RecordMark(r.Context())
-	if err != nil {
-		return err
-	}
-	plots, err := d.plots.get(r.Context(), mark, d.Now())
+func (s *site) plotCSV(w http.ResponseWriter, r *http.Request) error {
+	plots, err := s.currentPlots(r.Context())
 	if err != nil {
 		return err
 	}
@@ -92,8 +72,41 @@ func (d *dataSection) file(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-func (s *site) countSurvey(ctx context.Context, mark store.RecordMark) (survey.Figures, error) {
-	tally := survey.NewTally(cmp.Or(mark.Agent, s.Settings.Agent))
+func (s *site) currentPlots(ctx context.Context) (counted[dataPlots], error) {
+	version, err := s.recordVersion(ctx)
+	if err != nil {
+		return counted[dataPlots]{}, err
+	}
+	return s.plots.get(ctx, struct{}{}, version, func() (counted[dataPlots], error) {
+		plots, err := s.countPlots(ctx)
+		return counted[dataPlots]{plots, s.Now()}, err
+	})
+}
+
+// currentSurvey returns nil while a large record is being swept. A count parses
+// every robots.txt, and to keep it current would take a core from the sweep.
+func (s *site) currentSurvey(ctx context.Context) (*counted[survey.Figures], error) {
+	version, err := s.recordVersion(ctx)
+	if err != nil {
+		return nil, err
+	}
+	mark, err := s.Store.RecordMark(ctx)
+	if err != nil || (version.sweeping() && mark.Endpoints > smallRecord) {
+		return nil, err
+	}
+	version.Seq = mark.Seq
+	if version.lastVisit, err = s.Store.LastVisitAt(ctx); err != nil {
+		return nil, err
+	}
+	current, err := s.survey.get(ctx, struct{}{}, version, func() (counted[survey.Figures], error) {
+		figures, err := s.countSurvey(ctx, cmp.Or(mark.Agent, s.Settings.Agent))
+		return counted[survey.Figures]{figures, s.Now()}, err
+	})
+	return &current, err
+}
+
+func (s *site) countSurvey(ctx context.Context, agent string) (survey.Figures, error) {
+	tally := survey.NewTally(agent)
 	err := s.Store.EachEndpointRobots(ctx, func(u *url.URL, answer *robots.Response) error {
 		tally.Add(u, answer)
 		return nil

@@ -2,7 +2,6 @@ package web
 
 import (
 	"io"
-	"strings"
 	"testing"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/export"
@@ -22,7 +21,7 @@ func BenchmarkDataOnALargeRecord(b *testing.B) {
 		CREATE TEMP TABLE made AS SELECT n, 'https://s' || n || '.example/mcp' AS url, n % 7 = 0 AS refused, timestamptz '2026-01-01' AS at
 			FROM generate_series(1001::bigint, 31000) n;
 		INSERT INTO hosts (id, name) OVERRIDING SYSTEM VALUE SELECT n, url FROM made;
-		INSERT INTO servers OVERRIDING SYSTEM VALUE SELECT n, 'com.example/s' || n, (SELECT min(id) FROM sources), true, '', '', '1', false, '', '', at, at FROM made;
+		INSERT INTO servers OVERRIDING SYSTEM VALUE SELECT n, 'com.example/s' || n, (SELECT min(id) FROM sources), true, false, '', '', '1', false, '', '', at, at FROM made;
 		INSERT INTO definitions SELECT int8send(n), convert_to('{"name":"t' || n || '","description":"' || repeat(md5(url), 20) || '"}', 'UTF8') FROM made;
 		INSERT INTO lists OVERRIDING SYSTEM VALUE SELECT n, int8send(n), '',
 			ARRAY(SELECT int8send(1001 + (n + i) % 30000) FROM generate_series(1, 10) i), 10, '' FROM made;
@@ -42,21 +41,21 @@ func BenchmarkDataOnALargeRecord(b *testing.B) {
 	counter := newSite(Options{Store: r.Store})
 	b.Run("count the plots", func(b *testing.B) {
 		for b.Loop() {
-			if _, err := counter.countPlots(b.Context(), store.RecordMark{}); err != nil {
+			if _, err := counter.countPlots(b.Context()); err != nil {
 				b.Fatal(err)
 			}
 		}
 	})
 	b.Run("count the survey", func(b *testing.B) {
 		for b.Loop() {
-			if _, err := counter.countSurvey(b.Context(), store.RecordMark{}); err != nil {
+			if _, err := counter.countSurvey(b.Context(), "histor"); err != nil {
 				b.Fatal(err)
 			}
 		}
 	})
 	b.Run("page", func(b *testing.B) {
 		site := serveSite(b, r)
-		r.Await("the survey", func() bool { return strings.Contains(site.page("/data"), "30,001 on") })
+		site.page("/data", "30,001 on")
 		for b.Loop() {
 			site.page("/data")
 		}

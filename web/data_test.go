@@ -1,13 +1,9 @@
 package web
 
 import (
-	"context"
-	"errors"
-	"log/slog"
+	"fmt"
 	"strings"
-	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/chromedp/chromedp"
@@ -86,39 +82,55 @@ func TestTheDataPage(t *testing.T) {
 	})
 }
 
-func TestNobodyWaitsForTheRecountOfALargeRecord(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var counts atomic.Int64
-		results := make(chan error)
-		cache := figureCache[int64]{slow: true, log: slog.New(slog.DiscardHandler), count: func(_ context.Context, mark store.RecordMark) (int64, error) {
-			counts.Add(1)
-			return mark.Seq, <-results
-		}}
-		expect := func(seq, want, wantCounts int64) {
-			t.Helper()
-			var got int64
-			if figures, err := cache.get(t.Context(), store.RecordMark{Seq: seq, Endpoints: smallRecord + 1}, time.Now()); err != nil {
-				t.Fatal(err)
-			} else if figures != nil {
-				got = figures.Figures
-			}
-			if synctest.Wait(); got != want || counts.Load() != wantCounts {
-				t.Errorf("got the figures of %d after %d counts; want %d after %d", got, counts.Load(), want, wantCounts)
-			}
-		}
-		finish := func(err error) {
-			results <- err
-			synctest.Wait()
-		}
-		expect(1, 0, 1)
-		expect(1, 0, 1)
-		finish(nil)
-		expect(2, 1, 1)
-		time.Sleep(recountPause)
-		expect(2, 1, 2)
-		finish(errors.New("lost"))
-		expect(2, 1, 3)
-		finish(nil)
-		expect(2, 2, 3)
-	})
+func TestALargeRecordsFiguresAreCurrentAtTheFirstLoad(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	site := serveSite(t, r)
+	site.page("/data", "The record is empty so far")
+
+	// Endpoints whose URL is a template are recorded without a request.
+	for i := range smallRecord {
+		r.Registry.Publish(sim.Listing{Name: fmt.Sprint("com.example/s", i), Remotes: []sim.Remote{{URL: "https://{tenant}.example/mcp"}}})
+	}
+	r.Add("com.example/a", "https://a.example/api/mcp", sim.Server{})
+	r.SetRobots("https://a.example", sim.Robots{Body: "User-agent: *\nAllow: /\nDisallow: /api/\n"})
+	r.Sweep()
+	site.page("/data/servers-listed.csv", ",1001\n")
+	site.page("/data", "1,001 listed servers", "1 wrongly allowed")
+
+	r.Add("com.example/b", "https://b.example/mcp", sim.Server{})
+	r.Sweep()
+	site.page("/data", "1,002 listed servers")
+	site.page("/data/share-by-status.csv", "\nok,1,")
+
+	logged := len(r.Changes())
+	r.Serve("https://b.example/mcp", sim.Server{Failure: sim.InternalError})
+	r.Advance(24 * time.Hour)
+	r.Sweep()
+	site.page("/data/share-by-status.csv", "\nhttp-error,1,")
+	site.page("/data", "1 wrongly allowed")
+
+	// A check on request is part of no sweep, and this one finds the same refusal.
+	r.SetRobots("https://a.example", sim.Robots{Body: "User-agent: *\nDisallow: /nothing\nDisallow: /api/\n"})
+	r.Advance(time.Hour)
+	if _, err := r.Store.RequestRecheck(t.Context(), r.Endpoint("com.example/a").ID, r.Now()); err != nil {
+		t.Fatal(err)
+	}
+	stop := r.Run()
+	r.Await("the check", func() bool { return r.Endpoint("com.example/a").CheckedAt.Equal(r.Now()) })
+	stop()
+	if page := site.page("/data", `class="survey"`); strings.Contains(page, "1 wrongly allowed") {
+		t.Error("the survey is of the former robots.txt")
+	}
+	if got := len(r.Changes()); got != logged {
+		t.Errorf("the record was to move with no change logged, but has %d more", got-logged)
+	}
+
+	r.Unchecked = true
+	if _, err := r.Store.BeginSweep(t.Context(), store.Sweep{Scope: store.ScopeAll, StartedAt: r.Now(), DueBy: r.Now()}); err != nil {
+		t.Fatal(err)
+	}
+	if page := site.page("/data", "1,002 listed servers", "A sweep is running"); strings.Contains(page, `class="survey"`) {
+		t.Error("the survey from before the sweep is shown during it")
+	}
 }

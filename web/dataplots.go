@@ -52,7 +52,7 @@ type statusShare struct {
 	endpoints int
 }
 
-func (s *site) countPlots(ctx context.Context, _ store.RecordMark) (p dataPlots, err error) {
+func (s *site) countPlots(ctx context.Context) (p dataPlots, err error) {
 	daily, err := s.Store.ChangesByDay(ctx)
 	if err != nil {
 		return p, err

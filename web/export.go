@@ -26,16 +26,8 @@ const (
 	exportQueue = 2 * time.Second
 )
 
-func init() {
-	route("GET /export", (*site).exportForm)
-	mounts = append(mounts, func(s *site) {
-		e := &exporter{site: s, turns: make(chan struct{}, s.Store.SnapshotsAtOnce())}
-		s.handle("GET /export/{file}", e.serve)
-	})
-}
-
 // exportForm sends the form on /data to the export that it describes.
-func (*site) exportForm(w http.ResponseWriter, r *http.Request) error {
+func exportForm(w http.ResponseWriter, r *http.Request) error {
 	query := r.URL.Query()
 	if !query.Has("table") {
 		http.Redirect(w, r, "/data", http.StatusSeeOther)
@@ -54,16 +46,9 @@ func (*site) exportForm(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-// exporter serves exports, a few at a time, as each holds a database connection
-// for as long as its reader takes.
-type exporter struct {
-	*site
-	turns chan struct{}
-}
-
-func (e *exporter) serve(w http.ResponseWriter, r *http.Request) error {
+func (s *site) export(w http.ResponseWriter, r *http.Request) error {
 	w.Header().Set("Access-Control-Allow-Origin", "*")
-	err := e.stream(w, r)
+	err := s.streamExport(w, r)
 	if refusal, ok := errors.AsType[export.Refusal](err); ok {
 		err = badRequest("%s", refusal)
 	}
@@ -74,7 +59,7 @@ func (e *exporter) serve(w http.ResponseWriter, r *http.Request) error {
 	return err
 }
 
-func (e *exporter) stream(w http.ResponseWriter, r *http.Request) error {
+func (s *site) streamExport(w http.ResponseWriter, r *http.Request) error {
 	name, extension, _ := strings.Cut(r.PathValue("file"), ".")
 	table, tableErr := export.ParseTable(name)
 	format, formatErr := export.ParseFormat(extension)
@@ -85,12 +70,12 @@ func (e *exporter) stream(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return badRequest("the query cannot be read: %v", err)
 	}
-	selection, err := table.Select(export.Filters(query), "", e.Now())
+	selection, err := table.Select(export.Filters(query), "", s.Now())
 	if err != nil {
 		return err
 	}
 	body := &exportBody{w: w, format: format, name: table.Name, compress: format != export.Parquet && takesGzip(r)}
-	if e.Simulated {
+	if s.Simulated {
 		body.name = "simulated-" + body.name
 	}
 	if r.Method == http.MethodHead {
@@ -98,23 +83,23 @@ func (e *exporter) stream(w http.ResponseWriter, r *http.Request) error {
 		return nil
 	}
 
-	select {
-	case e.turns <- struct{}{}:
-		defer func() { <-e.turns }()
-	case <-time.After(exportQueue):
+	queued, cancel := context.WithTimeout(r.Context(), exportQueue)
+	defer cancel()
+	if s.exports.Acquire(queued, 1) != nil {
 		w.Header().Set("Retry-After", "30")
 		return &problem{Status: http.StatusServiceUnavailable, Message: "Too many exports are under way. Please try again in half a minute."}
 	}
+	defer s.exports.Release(1)
 	ctx, cancel := context.WithTimeout(r.Context(), exportLimit)
 	defer cancel()
-	if err = table.Export(ctx, e.Store, selection, export.Output{Format: format, To: body}); err == nil {
+	if err = table.Export(ctx, s.Store, selection, export.Output{Format: format, To: body}); err == nil {
 		err = body.end()
 	}
 	if err == nil || !body.begun {
 		return err
 	}
 	if !body.broken && r.Context().Err() == nil {
-		e.Log.Error("an export failed part-way", "table", table.Name, "error", err)
+		s.Log.Error("an export failed part-way", "table", table.Name, "error", err)
 		_ = http.NewResponseController(w).Flush() // so that the mark of failure gets through a proxy that hides the abort
 	}
 	panic(http.ErrAbortHandler)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/xml"
-	"fmt"
 	"html"
 	"net/http"
 	"net/url"
@@ -19,8 +18,6 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/store"
 	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
-
-func init() { route("GET /feed.atom", (*site).changeFeed) }
 
 const (
 	feedEntries = 100
@@ -81,11 +78,8 @@ func (s *site) changeFeed(w http.ResponseWriter, r *http.Request) error {
 	if !datedExactly(changes) {
 		r.Header.Del("If-Modified-Since")
 	}
-	sum := sha256.Sum256(body.Bytes())
-	w.Header().Set("ETag", fmt.Sprintf(`"%x"`, sum[:16]))
-	w.Header().Set("Cache-Control", "no-cache")
 	w.Header().Set("Content-Type", "application/atom+xml; charset=utf-8")
-	http.ServeContent(w, r, "", updated, bytes.NewReader(body.Bytes()))
+	serveWithETag(w, r, updated, body.Bytes())
 	return nil
 }
 

@@ -20,13 +20,6 @@ const (
 	sweepGrace = time.Hour
 )
 
-func init() { mounts = append(mounts, (*site).mountProbes) }
-
-func (s *site) mountProbes() {
-	s.mux.HandleFunc("GET /healthz", s.serveHealth)
-	s.mux.Handle("GET /metrics", s.metricsHandler())
-}
-
 // healthReport is the body of /healthz.
 type healthReport struct {
 	Status   string `json:"status"` // ok, stale or down
@@ -38,8 +31,8 @@ type healthReport struct {
 	Version      string     `json:"version"`
 }
 
-// serveHealth fails only for the database: restarting a site does not mend a late sweep.
-func (s *site) serveHealth(w http.ResponseWriter, r *http.Request) {
+// health fails only for the database: restarting a site does not mend a late sweep.
+func (s *site) health(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(r.Context(), probeTimeout)
 	defer cancel()
 	w.Header().Set("Content-Type", "application/json")

@@ -37,7 +37,7 @@ func TestProbesFollowTheSweepsAndTheDatabase(t *testing.T) {
 	s.page("/metrics", "monitor_sweep_overdue 1")
 
 	db.Close()
-	r.Advance(metricsLife)
+	r.Advance(cacheAge)
 	if got := s.get("/healthz"); got.status != http.StatusServiceUnavailable || !strings.Contains(got.body, `"status":"down"`) {
 		t.Errorf("got %+v", got)
 	}

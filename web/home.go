@@ -10,25 +10,10 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
 
-func init() {
-	mounts = append(mounts, func(s *site) {
-		h := &homeHandler{site: s}
-		h.rivers.ofLog = true
-		s.handle("GET /{$}", h.serve)
-	})
-}
-
-type homeHandler struct {
-	*site
-	overviews pageCache[time.Time, *homeOverview] // by today's date
-	rivers    pageCache[riverQuery, *changeRiver]
-	last      lastPage[homeKey]
-}
-
+// homeKey is all that the front page depends on, besides the record.
 type homeKey struct {
-	overview *homeOverview
-	river    *changeRiver
-	query    string
+	riverQuery
+	today time.Time
 }
 
 type homePage struct {
@@ -56,40 +41,48 @@ type homeStatus struct {
 
 var homeView = newView[homePage]("home")
 
-func (h *homeHandler) serve(w http.ResponseWriter, r *http.Request) error {
-	ctx, q := r.Context(), pageQuery{r: r}
-	asked := riverQuery{severity: q.severity("severity"), before: q.number("before")}
+// homePage caches the HTML, as filling in the template takes longer than all else.
+func (s *site) homePage(w http.ResponseWriter, r *http.Request) error {
+	q := pageQuery{r: r}
+	key := homeKey{riverQuery{severity: q.severity("severity"), before: q.number("before")}, s.Now().UTC().Truncate(oneDay)}
 	if q.err != nil {
 		return q.err
 	}
-	revision, err := h.Store.Revision(ctx)
+	version, err := s.recordVersion(r.Context())
 	if err != nil {
 		return err
 	}
-	page := homePage{
-		Tabs: q.severityTabs(asked.severity), Filtered: asked.severity.AtLeast(toolset.Info),
-		Feed: withQuery("/feed.atom", "severity", string(asked.severity)),
+	body, err := s.homePages.get(r.Context(), key, version, func() ([]byte, error) { return s.drawHome(r, key) })
+	if err == nil {
+		writePage(w, http.StatusOK, body)
 	}
-	today := h.Now().UTC().Truncate(oneDay)
-	if page.homeOverview, err = h.overviews.get(ctx, today, revision, func() (*homeOverview, error) { return h.overview(ctx, today) }); err != nil {
-		return err
-	}
-	if page.River, err = h.rivers.get(ctx, asked, revision, func() (*changeRiver, error) { return readRiver(ctx, h.Store, asked) }); err != nil {
-		return err
-	}
-	if asked.before > 0 {
-		page.Newest = q.link("before", "")
-	}
-	if page.River.older > 0 {
-		page.Older = q.link("before", strconv.FormatInt(page.River.older, 10))
-	}
-	return h.last.serve(w, homeKey{page.homeOverview, page.River, r.URL.RawQuery}, func() ([]byte, error) {
-		return homeView.draw(h.site, r, frame{Title: "Changes", Feed: page.Feed}, page)
-	})
+	return err
 }
 
-func (h *homeHandler) overview(ctx context.Context, today time.Time) (*homeOverview, error) {
-	counts, err := h.Store.CountByStatus(ctx)
+func (s *site) drawHome(r *http.Request, key homeKey) (_ []byte, err error) {
+	severity := string(key.severity)
+	page := homePage{
+		// The page is shared, so its links carry nothing else of this request.
+		Tabs:     severityTabs(key.severity, func(severity string) string { return withQuery("/", "severity", severity) }),
+		Filtered: key.severity.AtLeast(toolset.Info), Feed: withQuery("/feed.atom", "severity", severity),
+	}
+	if page.homeOverview, err = s.homeOverview(r.Context(), key.today); err != nil {
+		return nil, err
+	}
+	if page.River, err = readRiver(r.Context(), s.Store, key.riverQuery); err != nil {
+		return nil, err
+	}
+	if key.before > 0 {
+		page.Newest = withQuery("/", "severity", severity)
+	}
+	if page.River.older > 0 {
+		page.Older = withQuery("/", "severity", severity, "before", strconv.FormatInt(page.River.older, 10))
+	}
+	return homeView.draw(s, r, frame{Title: "Changes", Feed: page.Feed}, page)
+}
+
+func (s *site) homeOverview(ctx context.Context, today time.Time) (*homeOverview, error) {
+	counts, err := s.Store.CountByStatus(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -102,11 +95,11 @@ func (h *homeHandler) overview(ctx context.Context, today time.Time) (*homeOverv
 			}
 		}
 	}
-	latest, err := h.Store.LatestSweep(ctx)
+	latest, err := s.Store.LatestSweep(ctx)
 	if err != nil {
 		return nil, err
 	}
-	last, err := h.Store.LastPullingSweep(ctx)
+	last, err := s.Store.LastPullingSweep(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -120,7 +113,7 @@ func (h *homeHandler) overview(ctx context.Context, today time.Time) (*homeOverv
 		}
 	}
 	first := today.AddDate(0, 0, 1-plotDays)
-	days, err := h.Store.CountByDay(ctx, first, today)
+	days, err := s.Store.CountByDay(ctx, first, today)
 	o.Plot = plotChanges(first, days)
 	return o, err
 }

@@ -3,9 +3,8 @@ package web
 import (
 	"context"
 	"net/http"
-	"sync"
+	"time"
 
-	"github.com/danielgtaylor/huma/v2"
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/signedlog"
@@ -14,61 +13,44 @@ import (
 // maxLeafHashes is the longest page of leaf hashes.
 const maxLeafHashes = 10_000
 
-func init() { mounts = append(mounts, (*site).mountLog) }
-
-func (s *site) mountLog() {
-	var (
-		mu  sync.Mutex
-		key *signedlog.Key
-	)
-	// A failure is not kept, so that mending the file needs no restart.
-	loadKey := func() (_ *signedlog.Key, err error) {
-		mu.Lock()
-		defer mu.Unlock()
-		if key == nil {
-			key, err = signedlog.LoadKey(s.LogKey)
-		}
-		return key, err
+// signingKey loads the key once. A failure is not kept, so that mending the file needs no restart.
+func (s *site) signingKey() (_ *signedlog.Key, err error) {
+	s.keyMu.Lock()
+	defer s.keyMu.Unlock()
+	if s.key == nil {
+		s.key, err = signedlog.LoadKey(s.LogKey)
 	}
-	serve := func(pattern string, text func(context.Context, *signedlog.Key) ([]byte, error)) {
-		s.handle(pattern, func(w http.ResponseWriter, r *http.Request) error {
-			key, err := loadKey()
-			if err != nil {
-				return err
-			}
-			body, err := text(r.Context(), key)
-			if err != nil {
-				return err
-			}
-			w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-			w.Header().Set("Access-Control-Allow-Origin", "*")
-			writeTagged(w, r, http.StatusOK, body)
-			return nil
-		})
-	}
-	serve("GET /log/key", func(_ context.Context, key *signedlog.Key) ([]byte, error) {
-		return []byte(key.Verifier() + "\n"), nil
-	})
-	serve("GET /log/checkpoint", func(ctx context.Context, key *signedlog.Key) ([]byte, error) {
-		tree, err := s.Store.TreeHead(ctx)
-		if err != nil {
-			return nil, err
-		}
-		return key.Sign(tree)
-	})
+	return s.key, err
 }
 
-func (a *jsonAPI) addProofs() {
-	refusals := func() []int { return []int{http.StatusBadRequest} }
-	apiGet(a, huma.Operation{
-		OperationID: "prove-inclusion", Path: "/log/inclusion", Summary: "The RFC 6962 proof that a change is in the log", Errors: refusals(),
-	}, a.proveInclusion)
-	apiGet(a, huma.Operation{
-		OperationID: "prove-consistency", Path: "/log/consistency", Summary: "The RFC 6962 proof that the log only grew", Errors: refusals(),
-	}, a.proveConsistency)
-	apiGet(a, huma.Operation{
-		OperationID: "list-leaves", Path: "/log/leaves", Summary: "The hashes of the log's leaves, in order",
-	}, a.leaves)
+func (s *site) logKey(w http.ResponseWriter, r *http.Request) error {
+	key, err := s.signingKey()
+	if err == nil {
+		serveLogText(w, r, []byte(key.Verifier()+"\n"))
+	}
+	return err
+}
+
+func (s *site) logCheckpoint(w http.ResponseWriter, r *http.Request) error {
+	key, err := s.signingKey()
+	if err != nil {
+		return err
+	}
+	tree, err := s.Store.TreeHead(r.Context())
+	if err != nil {
+		return err
+	}
+	checkpoint, err := key.Sign(tree)
+	if err == nil {
+		serveLogText(w, r, checkpoint)
+	}
+	return err
+}
+
+func serveLogText(w http.ResponseWriter, r *http.Request, text []byte) {
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	w.Header().Set("Access-Control-Allow-Origin", "*")
+	serveWithETag(w, r, time.Time{}, text)
 }
 
 type apiInclusionQuery struct {

@@ -67,7 +67,7 @@ func addMCPTool[In, Out any](s *site, to *server.MCPServer, name, description st
 		}
 		sentence, out, err := answer(ctx, in)
 		if err != nil {
-			return mcp.NewToolResultError(s.tellable(ctx, "/mcp", err).Message), nil
+			return mcp.NewToolResultError(s.asProblem(ctx, "/mcp", err).Message), nil
 		}
 		result := mcpResult[Out]{Notice: untrustedNotice, Answer: sentence, Simulated: s.Simulated, Untrusted: out}
 		// HTML escaping stays on: no text can then close a tag that a client wraps it in.

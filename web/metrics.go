@@ -3,7 +3,6 @@ package web
 import (
 	"context"
 	"net/http"
-	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -13,13 +12,10 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
-// metricsLife is how long the database's figures are served again, so that
-// scrapers cost it little however many there are.
-const metricsLife = 5 * time.Second
-
 func (s *site) metricsHandler() http.Handler {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), &recordCollector{site: s})
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+		&recordCollector{site: s, figures: newCache[time.Time, []prometheus.Metric](cacheAge)})
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
 }
 
@@ -47,27 +43,23 @@ var (
 // recordCollector reads its figures from the database, so every process gives the same.
 type recordCollector struct {
 	site *site
-
-	mu      sync.Mutex
-	readAt  time.Time
-	figures []prometheus.Metric
+	// figures are kept for each period of cacheAge, so that scrapers cost the database little however many there are.
+	figures *cache[time.Time, []prometheus.Metric]
 }
 
 // Describe names nothing, as the registry would otherwise hold us to figures that may be left out.
 func (*recordCollector) Describe(chan<- *prometheus.Desc) {}
 
 func (c *recordCollector) Collect(out chan<- prometheus.Metric) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.site.Now().Sub(c.readAt).Abs() >= metricsLife {
+	// The only error would be the loader's, which reports a failure as a figure.
+	figures, _ := c.figures.get(context.Background(), c.site.Now().Truncate(cacheAge), recordVersion{}, func() ([]prometheus.Metric, error) {
 		figures, err := c.read()
 		if err != nil {
 			c.site.Log.Warn("could not read the figures for /metrics", "error", err)
 		}
-		c.figures = append(figures, gaugeOf(metricUp, oneIf(err == nil)), gaugeOf(metricBuild, 1, c.site.Version))
-		c.readAt = c.site.Now()
-	}
-	for _, figure := range c.figures {
+		return append(figures, gaugeOf(metricUp, oneIf(err == nil)), gaugeOf(metricBuild, 1, c.site.Version)), nil
+	})
+	for _, figure := range figures {
 		out <- figure
 	}
 }

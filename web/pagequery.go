@@ -93,9 +93,9 @@ type pageTab struct {
 	Current     bool
 }
 
-func (q *pageQuery) severityTabs(current toolset.Severity) []pageTab {
+func severityTabs(current toolset.Severity, link func(severity string) string) []pageTab {
 	tab := func(label string, severity toolset.Severity) pageTab {
-		return pageTab{Label: label, Link: q.link("severity", string(severity), "before", "", "only", ""), Current: severity == current}
+		return pageTab{Label: label, Link: link(string(severity)), Current: severity == current}
 	}
 	return []pageTab{
 		tab("All", ""), tab("Wording and up", toolset.Wording), tab("Additive and up", toolset.Additive), tab("Breaking", toolset.Breaking),

@@ -10,8 +10,6 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
-func init() { route("POST /why/recheck", (*site).recheck) }
-
 // recheck takes only an endpoint's number, so it cannot be made to fetch a URL
 // that the registry does not list.
 func (s *site) recheck(w http.ResponseWriter, r *http.Request) error {

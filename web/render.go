@@ -3,16 +3,14 @@ package web
 import (
 	"bytes"
 	"cmp"
-	"context"
+	"crypto/sha256"
 	"embed"
-	"errors"
 	"fmt"
 	"html/template"
 	"net/http"
 	"strings"
 	"sync"
-
-	"github.com/mcpmonitor/mcp-monitor/store"
+	"time"
 )
 
 //go:embed templates
@@ -72,43 +70,12 @@ func writePage(w http.ResponseWriter, status int, body []byte) {
 	_, _ = w.Write(body) // a reader who left is no fault of ours
 }
 
-// problem is an error that is the visitor's to know of.
-type problem struct {
-	Status  int
-	Message string
-}
-
-func (p *problem) Error() string { return p.Message }
-
-func notFound(message string) error { return &problem{Status: http.StatusNotFound, Message: message} }
-
-func badRequest(format string, args ...any) error {
-	return &problem{Status: http.StatusBadRequest, Message: fmt.Sprintf(format, args...)}
-}
-
-var errorView = newView[*problem]("error")
-
-// fail answers with an error page, or in JSON if that was asked for. Only a problem's own words reach the visitor.
-func (s *site) fail(w http.ResponseWriter, r *http.Request, err error) {
-	p, told := errors.AsType[*problem](err)
-	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
-	switch {
-	case told:
-	case tooLarge:
-		p = &problem{Status: http.StatusRequestEntityTooLarge, Message: "The request is larger than 4 MiB."}
-	case errors.Is(err, store.ErrNotFound):
-		p = &problem{Status: http.StatusNotFound, Message: "The record holds nothing at this address."}
-	case errors.Is(err, context.Canceled) && r.Context().Err() != nil:
-		return
-	default:
-		s.Log.Error("could not serve a page", "route", r.Pattern, "error", err)
-		p = &problem{Status: http.StatusInternalServerError, Message: "Something went wrong on our side. Please try again in a moment."}
-	}
-	if r.URL.Query().Get("format") == "json" {
-		writeAPIProblem(w, p.Status, p.Message)
-	} else if err := errorView.render(s, w, r, frame{Title: http.StatusText(p.Status), Status: p.Status}, p); err != nil {
-		http.Error(w, p.Message, p.Status)
-	}
+// serveWithETag sends a body, or 304 if the client has it. modified may be zero.
+func serveWithETag(w http.ResponseWriter, r *http.Request, modified time.Time, body []byte) {
+	sum := sha256.Sum256(body)
+	w.Header().Set("ETag", fmt.Sprintf(`"%x"`, sum[:16]))
+	w.Header().Set("Cache-Control", "no-cache")
+	http.ServeContent(w, r, "", modified, bytes.NewReader(body))
 }
 
 // baseURL returns where the site is, with no final slash: --public-url, or

@@ -17,11 +17,8 @@ Disallow: /why/
 Disallow: /metrics
 `
 
-func init() {
-	route("GET /robots.txt", func(_ *site, w http.ResponseWriter, _ *http.Request) error {
-		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-		w.Header().Set("Cache-Control", "public, max-age=3600")
-		_, _ = io.WriteString(w, ownRobots) // a reader who left is no fault of ours
-		return nil
-	})
+func robotsTxt(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	w.Header().Set("Cache-Control", "public, max-age=3600")
+	_, _ = io.WriteString(w, ownRobots) // a reader who left is no fault of ours
 }

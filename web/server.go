@@ -18,8 +18,6 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
 
-func init() { route("GET /servers/{name...}", (*site).serverPage) }
-
 const (
 	endpointsShown  = 30
 	timelineChanges = 10

@@ -8,15 +8,6 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
-func init() {
-	mounts = append(mounts, func(s *site) { s.handle("GET /servers", (&serverListHandler{site: s}).serve) })
-}
-
-type serverListHandler struct {
-	*site
-	results pageCache[store.ServerQuery, []serverListRow]
-}
-
 const (
 	serversPerPage = 50
 	longestSearch  = 2000
@@ -39,7 +30,7 @@ type serverListRow struct {
 
 var serverListView = newView[serverListPage]("servers")
 
-func (h *serverListHandler) serve(w http.ResponseWriter, r *http.Request) error {
+func (s *site) serverList(w http.ResponseWriter, r *http.Request) error {
 	ctx, q := r.Context(), pageQuery{r: r}
 	page := serverListPage{Statuses: store.Statuses(), ServerQuery: store.ServerQuery{
 		Text: q.text("q"), Status: q.status(), After: r.FormValue("after"), Limit: serversPerPage + 1,
@@ -50,11 +41,11 @@ func (h *serverListHandler) serve(w http.ResponseWriter, r *http.Request) error 
 	if q.err != nil {
 		return q.err
 	}
-	revision, err := h.Store.Revision(ctx)
+	version, err := s.recordVersion(ctx)
 	if err != nil {
 		return err
 	}
-	page.Rows, err = h.results.get(ctx, page.ServerQuery, revision, func() ([]serverListRow, error) { return h.search(ctx, page.ServerQuery) })
+	page.Rows, err = s.searches.get(ctx, page.ServerQuery, version, func() ([]serverListRow, error) { return s.searchServers(ctx, page.ServerQuery) })
 	if err != nil {
 		return err
 	}
@@ -65,11 +56,11 @@ func (h *serverListHandler) serve(w http.ResponseWriter, r *http.Request) error 
 	if page.After != "" {
 		page.First = q.link("after", "")
 	}
-	return serverListView.render(h.site, w, r, frame{Title: "Servers"}, page)
+	return serverListView.render(s, w, r, frame{Title: "Servers"}, page)
 }
 
-func (h *serverListHandler) search(ctx context.Context, q store.ServerQuery) (rows []serverListRow, err error) {
-	servers, err := h.Store.SearchServers(ctx, q)
+func (s *site) searchServers(ctx context.Context, q store.ServerQuery) (rows []serverListRow, err error) {
+	servers, err := s.Store.SearchServers(ctx, q)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +70,7 @@ func (h *serverListHandler) search(ctx context.Context, q store.ServerQuery) (ro
 		for i, server := range servers {
 			ids[i] = server.ID
 		}
-		if matches, err = h.Store.ToolsNamed(ctx, ids, q.Text); err != nil {
+		if matches, err = s.Store.ToolsNamed(ctx, ids, q.Text); err != nil {
 			return nil, err
 		}
 	}

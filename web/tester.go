@@ -6,16 +6,12 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/plain"
 	"github.com/mcpmonitor/mcp-monitor/robots"
 )
-
-func init() {
-	route("GET /tester", (*site).tester)
-	route("POST /tester", (*site).tester)
-}
 
 // testerMostWork bounds a file's lines times the bytes of the URLs, which is what deciding costs.
 const testerMostWork = 50_000_000
@@ -98,7 +94,7 @@ func (f *testerForm) test(base string) (*testerResult, error) {
 		size  int
 	)
 	for text := range strings.FieldsFuncSeq(f.URLs, func(r rune) bool { return r == '\n' || r == '\r' }) {
-		if text = strings.Trim(text, " \t\uFEFF\u00A0\u200B"); text != "" {
+		if text = strings.TrimFunc(text, func(r rune) bool { return unicode.In(r, unicode.White_Space, unicode.Cf) }); text != "" {
 			texts, size = append(texts, text), size+min(len(text), testerLongestURL)
 		}
 		if len(texts) > testerMostURLs {

@@ -1,13 +1,19 @@
 // Package web serves the record: pages, feeds, exports, the JSON API and an MCP
-// server. Each page has a file and a template named after it.
+// server. routes.go lists every route. A page X is X.go with templates/X.html,
+// and its parts are in the other files whose names begin with X.
 package web
 
 import (
 	"cmp"
 	"log/slog"
 	"net/http"
+	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/signedlog"
+	"github.com/mcpmonitor/mcp-monitor/internal/survey"
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
@@ -36,30 +42,28 @@ type Options struct {
 // site is what handlers share.
 type site struct {
 	Options
-	mux *http.ServeMux
-}
 
-// mounts holds a function for each part of the site, which adds its routes and
-// may set up state of its own. Each part's file appends its own.
-var mounts []func(*site)
+	homePages *cache[homeKey, []byte]
+	searches  *cache[store.ServerQuery, []serverListRow]
+	plots     *cache[struct{}, counted[dataPlots]]
+	survey    *cache[struct{}, counted[survey.Figures]]
 
-// route adds a handler to every site. An error from it becomes an error page; see fail.
-func route(pattern string, handler func(*site, http.ResponseWriter, *http.Request) error) {
-	mounts = append(mounts, func(s *site) {
-		s.handle(pattern, func(w http.ResponseWriter, r *http.Request) error { return handler(s, w, r) })
-	})
-}
+	// exports bounds those under way, as each holds a database connection for as long as its reader takes.
+	exports *semaphore.Weighted
 
-func (s *site) handle(pattern string, handler func(http.ResponseWriter, *http.Request) error) {
-	s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-		if err := handler(w, r); err != nil {
-			s.fail(w, r, err)
-		}
-	})
+	keyMu sync.Mutex
+	key   *signedlog.Key // nil until signingKey has loaded it
 }
 
 func newSite(options Options) *site {
-	s := &site{Options: options, mux: http.NewServeMux()}
+	s := &site{
+		Options:   options,
+		homePages: newCache[homeKey, []byte](cacheAge),
+		searches:  newCache[store.ServerQuery, []serverListRow](cacheAge),
+		plots:     newCache[struct{}, counted[dataPlots]](cacheAge),
+		survey:    newCache[struct{}, counted[survey.Figures]](surveyAge),
+		exports:   semaphore.NewWeighted(int64(options.Store.SnapshotsAtOnce())),
+	}
 	s.Log = cmp.Or(s.Log, slog.New(slog.DiscardHandler))
 	s.Settings.Agent = cmp.Or(s.Settings.Agent, "histor")
 	if s.Now == nil {
@@ -70,22 +74,19 @@ func newSite(options Options) *site {
 
 // New returns the whole site.
 func New(options Options) http.Handler {
-	s := newSite(options)
-	for _, mount := range mounts {
-		mount(s)
+	mux := http.NewServeMux()
+	for pattern, handler := range newSite(options).routes() {
+		mux.Handle(pattern, handler)
 	}
-	s.handle("/", func(http.ResponseWriter, *http.Request) error { return notFound("There is no page at this address.") })
-	return guarded(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		s.Store.NoteReader()
-		s.mux.ServeHTTP(w, r)
-	}))
+	return guarded(mux)
 }
 
 // Probes returns only /healthz and /metrics, for a process that serves no site.
 func Probes(options Options) http.Handler {
-	s := newSite(options)
-	s.mountProbes()
-	return guarded(s.mux)
+	s, mux := newSite(options), http.NewServeMux()
+	mux.HandleFunc(healthRoute, s.health)
+	mux.Handle(metricsRoute, s.metricsHandler())
+	return guarded(mux)
 }
 
 // guarded sets the headers and limits that hold for every route.

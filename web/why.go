@@ -13,8 +13,6 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
-func init() { route("GET /why", (*site).why) }
-
 const (
 	// whyLongestQuery holds the longest URL that is dialled.
 	whyLongestQuery = 8 << 10

@@ -8,8 +8,6 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/robots"
 )
 
-func init() { route("GET /why/file", (*site).whyFile) }
-
 // A file of up to wholeListing lines is shown whole. Of a longer one, each line
 // that matters is shown with some neighbours.
 const (

@@ -11,8 +11,6 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/robots"
 )
 
-func init() { route("GET /why/fix", (*site).whyFix) }
-
 // largestCopied is the largest mended file that a page holds for its copy button.
 const largestCopied = 64 << 10
 

@@ -13,12 +13,12 @@ import (
 func TestACachedValueIsSharedButNeverOlderThanItsReadersRevision(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var (
-			cache    pageCache[string, int]
+			cache    = newCache[string, int](cacheAge)
 			computed int
 			failure  error
 		)
 		get := func(seq int64) int {
-			n, _ := cache.get(t.Context(), "key", store.Revision{Seq: seq}, func() (int, error) {
+			n, _ := cache.get(t.Context(), "key", recordVersion{Revision: store.Revision{Seq: seq}}, func() (int, error) {
 				time.Sleep(time.Second)
 				computed++
 				return computed, failure
@@ -34,11 +34,11 @@ func TestACachedValueIsSharedButNeverOlderThanItsReadersRevision(t *testing.T) {
 		expect("the first reader", get(1), 1)
 		expect("the same revision", get(1), 1)
 		expect("a new revision", get(2), 2)
-		time.Sleep(pageCacheAge)
+		time.Sleep(cacheAge)
 		expect("an old value", get(2), 3)
-		time.Sleep(pageCacheAge)
-		cache.ofLog = true
-		expect("an old value that only the log could change", get(2), 3)
+		time.Sleep(cacheAge)
+		cache.maxAge = time.Hour
+		expect("an old value in a cache that keeps them longer", get(2), 3)
 		failure = errors.New("no database")
 		get(3)
 		failure = nil
