@@ -14,11 +14,10 @@ import (
 )
 
 const (
-	badgeDay = 24 * time.Hour
 	// badgeStale is how long a read vouches for a server.
-	badgeStale = 2 * badgeDay
-	// badgeNews is how long a change is shown as one.
-	badgeNews = 7 * badgeDay
+	badgeStale = 2 * oneDay
+	// badgeRecent is how long a change is shown as one.
+	badgeRecent = 7 * oneDay
 )
 
 // Each colour has a contrast of at least 4.5 with white.
@@ -29,26 +28,26 @@ const (
 	badgeGrey  = "#6a737d"
 )
 
-// shield is what a badge says.
-type shield struct{ text, colour string }
+// badgeMessage is what a badge says.
+type badgeMessage struct{ text, colour string }
 
 func (s *site) badge(w http.ResponseWriter, r *http.Request) error {
 	name, isSVG := strings.CutSuffix(r.PathValue("file"), ".svg")
 	if !isSVG {
 		return notFound("A badge's address is /badge/, the server's name and .svg.")
 	}
-	status, face := http.StatusOK, shield{"not in the registry", badgeGrey}
+	status, message := http.StatusOK, badgeMessage{"not in the registry", badgeGrey}
 	switch server, err := s.Store.Server(r.Context(), name); {
 	case errors.Is(err, store.ErrNotFound):
 		status = http.StatusNotFound
 	case err != nil:
 		return err
 	default:
-		calm, err := s.Store.Calm(r.Context(), server.ID, badgeStale)
+		history, err := s.Store.Calm(r.Context(), server.ID, badgeStale)
 		if err != nil {
 			return err
 		}
-		face = shieldFor(server, calm, s.Now())
+		message = badgeFor(server, history, s.Now())
 	}
 	label := "MCP tools"
 	if s.Simulated {
@@ -57,13 +56,13 @@ func (s *site) badge(w http.ResponseWriter, r *http.Request) error {
 	w.Header().Set("Content-Type", "image/svg+xml; charset=utf-8")
 	w.Header().Set("Cache-Control", "public, max-age=300")
 	w.WriteHeader(status)
-	_, _ = fmt.Fprint(w, face.svg(label)) // a reader who left is no fault of ours
+	_, _ = fmt.Fprint(w, message.svg(label)) // a reader who left is no fault of ours
 	return nil
 }
 
-// shieldFor says "unchanged" only of the days through which every listed
+// badgeFor says "unchanged" only of the days through which every listed
 // endpoint was seen to be so: up to the oldest of their last reads, not up to now.
-func shieldFor(server store.Server, calm store.Calm, now time.Time) shield {
+func badgeFor(server store.Server, history store.Calm, now time.Time) badgeMessage {
 	var (
 		listed, unread int
 		why            string
@@ -84,34 +83,34 @@ func shieldFor(server store.Server, calm store.Calm, now time.Time) shield {
 	}
 	switch {
 	case !server.Listed:
-		return shield{"not read: delisted", badgeGrey}
+		return badgeMessage{"not read: delisted", badgeGrey}
 	case listed == 0:
-		return shield{"no remote endpoint", badgeGrey}
+		return badgeMessage{"no remote endpoint", badgeGrey}
 	case unread == listed:
-		return shield{"not read: " + why, badgeAmber}
-	case calm.ChangedAt != nil && now.Sub(*calm.ChangedAt) < badgeNews:
-		return shield{"changed " + badgeAgo(now.Sub(*calm.ChangedAt)), badgeBlue}
+		return badgeMessage{"not read: " + why, badgeAmber}
+	case history.ChangedAt != nil && now.Sub(*history.ChangedAt) < badgeRecent:
+		return badgeMessage{"changed " + badgeAgo(now.Sub(*history.ChangedAt)), badgeBlue}
 	case unread > 0:
-		return shield{fmt.Sprintf("%d of %d not read: %s", unread, listed, why), badgeAmber}
-	case now.Sub(readAt) > badgeStale || calm.WatchedSince == nil:
-		return shield{"last read " + badgeAgo(now.Sub(readAt)), badgeGrey}
+		return badgeMessage{fmt.Sprintf("%d of %d not read: %s", unread, listed, why), badgeAmber}
+	case now.Sub(readAt) > badgeStale || history.WatchedSince == nil:
+		return badgeMessage{"last read " + badgeAgo(now.Sub(readAt)), badgeGrey}
 	}
-	since := *calm.WatchedSince
-	if calm.ChangedAt != nil && calm.ChangedAt.After(since) {
-		since = *calm.ChangedAt
+	since := *history.WatchedSince
+	if history.ChangedAt != nil && history.ChangedAt.After(since) {
+		since = *history.ChangedAt
 	}
-	return shield{"unchanged " + plain.Count(int(max(0, readAt.Sub(since))/badgeDay), "day"), badgeGreen}
+	return badgeMessage{"unchanged " + plain.Count(int(max(0, readAt.Sub(since))/oneDay), "day"), badgeGreen}
 }
 
 func badgeAgo(age time.Duration) string {
-	if age < badgeDay {
+	if age < oneDay {
 		return "in the last day"
 	}
-	return plain.Count(int(age/badgeDay), "day") + " ago"
+	return plain.Count(int(age/oneDay), "day") + " ago"
 }
 
 // svg draws the badge. textLength fits each text to its box in whatever font there is.
-func (s shield) svg(label string) string {
+func (s badgeMessage) svg(label string) string {
 	const padding = 7
 	width := func(text string) (n int) {
 		for _, r := range text {

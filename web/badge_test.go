@@ -28,7 +28,7 @@ func TestABadgeSaysUnchangedOnlyOfDaysThatWereSeenToBe(t *testing.T) {
 		r.SetRobots("https://"+host+".example", sim.Robots{Body: "User-agent: *\nDisallow: " + path})
 	}
 	pass := func(days int) {
-		r.Advance(time.Duration(days) * badgeDay)
+		r.Advance(time.Duration(days) * oneDay)
 		r.Sweep()
 	}
 	for _, host := range []string{"calm", "busy", "away", "shut"} {
@@ -50,9 +50,9 @@ func TestABadgeSaysUnchangedOnlyOfDaysThatWereSeenToBe(t *testing.T) {
 	says("a/shut", "not read: robots.txt")
 	says("a/two", "1 of 2 not read: robots.txt")
 	says("a/%00", "not in the registry")
-	r.Advance(badgeDay)
+	r.Advance(oneDay)
 	says("a/calm", "unchanged 41 days")
-	r.Advance(8 * badgeDay)
+	r.Advance(8 * oneDay)
 	says("a/calm", "last read 9 days ago")
 	pass(0)
 	says("a/busy", "unchanged 11 days")

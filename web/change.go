@@ -118,7 +118,7 @@ func (s *site) changePage(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	title := plain.Clip(fmt.Sprintf("Change %d of %s", seq, c.Server), 120)
-	return changeView.render(s, w, r, frame{Title: title, Feed: withQuery("/feed.atom", "server", c.Server)}, page)
+	return changeView.render(s, w, r, pageMeta{Title: title, Feed: withQuery("/feed.atom", "server", c.Server)}, page)
 }
 
 func (s *site) firstHeadline(ctx context.Context, q store.ChangeQuery) (*store.Change, error) {
@@ -135,7 +135,7 @@ func (s *site) explainChange(ctx context.Context, q *pageQuery, page *changePage
 	var (
 		details       []toolset.Detail
 		before, after *toolset.List
-		allowance     textAllowance
+		budget        textBudget
 	)
 	if err := json.Unmarshal(page.Details, &details); err != nil {
 		return fmt.Errorf("decode the details of change %d: %w", page.Seq, err)
@@ -146,13 +146,13 @@ func (s *site) explainChange(ctx context.Context, q *pageQuery, page *changePage
 			return err
 		}
 		if page.Kind == store.KindBaseline && after != nil {
-			page.Baseline = allowance.tools(q, after)
+			page.Baseline = budget.tools(q, after)
 		}
 	case store.KindRobots:
 		details = slices.DeleteFunc(details, page.takeVerdicts)
 	}
 	if len(details) > 0 {
-		page.Diff = allowance.diff(q, details, before, after)
+		page.Diff = budget.diff(q, details, before, after)
 	}
 	return nil
 }

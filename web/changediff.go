@@ -40,8 +40,8 @@ type diffLine struct {
 	Whole         *shownTool // in place of the values, for a tool that came or went
 }
 
-// gravity orders a flagged or breaking thing before all else, and then by severity.
-func gravity(severity toolset.Severity, flags []toolset.Flag) int {
+// severityRank orders a flagged or breaking thing before all else, and then by severity.
+func severityRank(severity toolset.Severity, flags []toolset.Flag) int {
 	if len(flags) > 0 {
 		return 0
 	}
@@ -54,7 +54,7 @@ func boxDetails(details []toolset.Detail) []diffBox {
 	const looseDetails = 20
 	details = slices.Clone(details)
 	slices.SortStableFunc(details, func(a, b toolset.Detail) int {
-		return cmp.Compare(gravity(a.Severity, a.Flags), gravity(b.Severity, b.Flags))
+		return cmp.Compare(severityRank(a.Severity, a.Flags), severityRank(b.Severity, b.Flags))
 	})
 	var boxes []diffBox
 	places := map[string]int{}
@@ -78,9 +78,9 @@ func boxDetails(details []toolset.Detail) []diffBox {
 }
 
 // diff lays out details. The lists, which may be nil, give the tools round them.
-func (a *textAllowance) diff(q *pageQuery, details []toolset.Detail, before, after *toolset.List) *shownDiff {
+func (b *textBudget) diff(q *pageQuery, details []toolset.Detail, before, after *toolset.List) *shownDiff {
 	boxes, shown := boxDetails(details), &shownDiff{}
-	shown.Window = a.window(q, len(boxes), func(i int) {
+	shown.Window = b.window(q, len(boxes), func(i int) {
 		box := boxes[i]
 		name := box.details[0].Tool
 		formerName, whole := name, false
@@ -88,23 +88,23 @@ func (a *textAllowance) diff(q *pageQuery, details []toolset.Detail, before, aft
 			if d.Reason == "tool-renamed" {
 				formerName, _ = jsonString(d.Before)
 			}
-			if a.overdrawn() {
+			if b.exceeded() {
 				box.LeftOut++
 				continue
 			}
-			line := a.line(d)
-			if whole = whole || line.Whole != nil; gravity(d.Severity, d.Flags) == gravity(toolset.Noise, nil) && box.Severity != toolset.Noise {
+			line := b.line(d)
+			if whole = whole || line.Whole != nil; severityRank(d.Severity, d.Flags) == severityRank(toolset.Noise, nil) && box.Severity != toolset.Noise {
 				box.Noise = append(box.Noise, line)
 			} else {
 				box.Lines = append(box.Lines, line)
 			}
 		}
 		if name != "" {
-			box.Name = a.toolName(name)
+			box.Name = b.toolName(name)
 			was, is := onlyTool(before, formerName), onlyTool(after, name)
 			if was != nil && is != nil && !whole {
-				box.Tables = a.tables(was.View(), is.View())
-				box.Before, box.After = a.markWords(indentedJSON(was.Raw), indentedJSON(is.Raw))
+				box.Tables = b.tables(was.View(), is.View())
+				box.Before, box.After = b.markWords(indentedJSON(was.Raw), indentedJSON(is.Raw))
 			}
 		}
 		shown.Boxes = append(shown.Boxes, box)
@@ -128,13 +128,13 @@ func onlyTool(list *toolset.List, name string) (found *toolset.Tool) {
 	return found
 }
 
-func (a *textAllowance) line(d toolset.Detail) diffLine {
+func (b *textBudget) line(d toolset.Detail) diffLine {
 	line := diffLine{
-		Reason: strings.ReplaceAll(string(d.Reason), "-", " "), Severity: d.Severity, Flags: d.Flags, Path: a.show(d.Path, shortText),
+		Reason: strings.ReplaceAll(string(d.Reason), "-", " "), Severity: d.Severity, Flags: d.Flags, Path: b.show(d.Path, shortText),
 	}
 	before, after := presentValue(d.Before), presentValue(d.After)
 	if d.Tool != "" && d.Path == "" && (before == nil || after == nil) {
-		tool := a.tool(toolset.Tool{Name: d.Tool, Raw: slices.Concat(before, after)})
+		tool := b.tool(toolset.Tool{Name: d.Tool, Raw: slices.Concat(before, after)})
 		line.Whole = &tool
 		return line
 	}
@@ -144,7 +144,7 @@ func (a *textAllowance) line(d toolset.Detail) diffLine {
 	if line.Code = (!wasText && before != nil) || (!isText && after != nil) || was == is; line.Code {
 		was, is = briefJSON(before), briefJSON(after)
 	}
-	line.Before, line.After = a.markWords(was, is)
+	line.Before, line.After = b.markWords(was, is)
 	return line
 }
 

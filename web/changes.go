@@ -67,5 +67,5 @@ func (s *site) changeList(w http.ResponseWriter, r *http.Request) error {
 	if page.Only == "" {
 		page.Tabs = severityTabs(page.Severity, func(severity string) string { return q.link("severity", severity, "before", "", "only", "") })
 	}
-	return changeListView.render(s, w, r, frame{Title: "The log"}, page)
+	return changeListView.render(s, w, r, pageMeta{Title: "The log"}, page)
 }

@@ -65,19 +65,19 @@ func compareWords(before, after string) (runs []wordRun) {
 
 // markWords returns both texts with what differs in del and ins elements. Long
 // stretches that are the same are abridged, so an edit is never lost among them.
-func (a *textAllowance) markWords(before, after string) (was, is template.HTML) {
+func (b *textBudget) markWords(before, after string) (was, is template.HTML) {
 	const context = 450
 	for _, run := range compareWords(before, after) {
 		if run.same {
-			kept := a.show(run.before, context)
-			was, is, a.spent = was+kept, is+kept, a.spent+len(kept)
+			kept := b.show(run.before, context)
+			was, is, b.spent = was+kept, is+kept, b.spent+len(kept)
 			continue
 		}
 		if run.before != "" {
-			was += "<del>" + a.show(run.before, longText) + "</del>"
+			was += "<del>" + b.show(run.before, longText) + "</del>"
 		}
 		if run.after != "" {
-			is += "<ins>" + a.show(run.after, longText) + "</ins>"
+			is += "<ins>" + b.show(run.after, longText) + "</ins>"
 		}
 	}
 	return was, is

@@ -75,12 +75,12 @@ func (s *site) comparePage(w http.ResponseWriter, r *http.Request) error {
 	if before, after := page.Sides[0].Moment.Tools, page.Sides[1].Moment.Tools; before != nil && after != nil {
 		diff := toolset.Compare(before, after)
 		page.Result, page.Meaning, page.Warnings = &diff, severityMeanings[diff.Severity], flagWarnings(diff.Flags)
-		page.Diff = new(textAllowance).diff(&q, diff.Details, before, after)
+		page.Diff = new(textBudget).diff(&q, diff.Details, before, after)
 	}
 	if q.err != nil {
 		return q.err
 	}
-	return compareView.render(s, w, r, frame{Title: plain.Clip("Compare "+server.Name, 120)}, page)
+	return compareView.render(s, w, r, pageMeta{Title: plain.Clip("Compare "+server.Name, 120)}, page)
 }
 
 // fillSide reads the state at the side's time, which is the present if it is zero.

@@ -54,7 +54,7 @@ func (s *site) dataPage(w http.ResponseWriter, r *http.Request) (err error) {
 	if page.Plots, err = s.currentPlots(r.Context()); err != nil {
 		return err
 	}
-	return dataView.render(s, w, r, frame{Title: "Data"}, page)
+	return dataView.render(s, w, r, pageMeta{Title: "Data"}, page)
 }
 
 func (s *site) plotCSV(w http.ResponseWriter, r *http.Request) error {

@@ -44,7 +44,7 @@ func (s *site) handler(serve func(http.ResponseWriter, *http.Request) error) htt
 		p := s.asProblem(r.Context(), r.Pattern, err)
 		if r.URL.Query().Get("format") == "json" {
 			writeAPIProblem(w, p.Status, p.Message)
-		} else if err := errorView.render(s, w, r, frame{Title: http.StatusText(p.Status), Status: p.Status}, p); err != nil {
+		} else if err := errorView.render(s, w, r, pageMeta{Title: http.StatusText(p.Status), Status: p.Status}, p); err != nil {
 			http.Error(w, p.Message, p.Status)
 		}
 	})

@@ -54,7 +54,7 @@ func (s *site) changeFeed(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	feed, err := s.feedHead(r.Context(), s.baseURL(r), find)
+	feed, err := s.feedHeader(r.Context(), s.baseURL(r), find)
 	if err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func (s *site) changeFeed(w http.ResponseWriter, r *http.Request) error {
 	if err := xml.NewEncoder(body).Encode(feed); err != nil {
 		return err
 	}
-	if !datedExactly(changes) {
+	if !dateIdentifiesFeed(changes) {
 		r.Header.Del("If-Modified-Since")
 	}
 	w.Header().Set("Content-Type", "application/atom+xml; charset=utf-8")
@@ -108,14 +108,14 @@ func (s *site) feedChanges(ctx context.Context, find store.ChangeQuery) ([]store
 	return changes, err
 }
 
-// datedExactly reports whether a reader who holds the feed's date, which is to
+// dateIdentifiesFeed reports whether a reader who holds the feed's date, which is to
 // the second, must hold all of it. Two retractions may share a second.
-func datedExactly(changes []store.Change) bool {
+func dateIdentifiesFeed(changes []store.Change) bool {
 	return (len(changes) < 2 || changes[0].At.Unix() != changes[1].At.Unix()) &&
 		!slices.ContainsFunc(changes, func(c store.Change) bool { return c.Retracted })
 }
 
-func (s *site) feedHead(ctx context.Context, base string, find store.ChangeQuery) (*linkedFeed, error) {
+func (s *site) feedHeader(ctx context.Context, base string, find store.ChangeQuery) (*linkedFeed, error) {
 	title, page, query := "mcp-monitor: changes", "/", url.Values{"server": find.Servers}
 	if s.Simulated {
 		title = "mcp-monitor (simulated): changes"

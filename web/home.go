@@ -12,13 +12,13 @@ import (
 
 // homeKey is all that the front page depends on, besides the record.
 type homeKey struct {
-	riverQuery
+	recentQuery
 	today time.Time
 }
 
 type homePage struct {
 	*homeOverview
-	River               *changeRiver
+	Recent              *recentChanges
 	Tabs                []pageTab
 	Filtered            bool
 	Feed, Newest, Older string
@@ -29,7 +29,7 @@ type homeOverview struct {
 	Statuses            []homeStatus
 	Endpoints, Readable int
 	Running             *store.Sweep
-	Last                *sweepAccount
+	Last                *sweepSummary
 	Outage              bool
 	Plot                dayPlot
 }
@@ -44,7 +44,7 @@ var homeView = newView[homePage]("home")
 // homePage caches the HTML, as filling in the template takes longer than all else.
 func (s *site) homePage(w http.ResponseWriter, r *http.Request) error {
 	q := pageQuery{r: r}
-	key := homeKey{riverQuery{severity: q.severity("severity"), before: q.number("before")}, s.Now().UTC().Truncate(oneDay)}
+	key := homeKey{recentQuery{severity: q.severity("severity"), before: q.number("before")}, s.Now().UTC().Truncate(oneDay)}
 	if q.err != nil {
 		return q.err
 	}
@@ -69,16 +69,16 @@ func (s *site) drawHome(r *http.Request, key homeKey) (_ []byte, err error) {
 	if page.homeOverview, err = s.homeOverview(r.Context(), key.today); err != nil {
 		return nil, err
 	}
-	if page.River, err = readRiver(r.Context(), s.Store, key.riverQuery); err != nil {
+	if page.Recent, err = readRecent(r.Context(), s.Store, key.recentQuery); err != nil {
 		return nil, err
 	}
 	if key.before > 0 {
 		page.Newest = withQuery("/", "severity", severity)
 	}
-	if page.River.older > 0 {
-		page.Older = withQuery("/", "severity", severity, "before", strconv.FormatInt(page.River.older, 10))
+	if page.Recent.older > 0 {
+		page.Older = withQuery("/", "severity", severity, "before", strconv.FormatInt(page.Recent.older, 10))
 	}
-	return homeView.draw(s, r, frame{Title: "Changes", Feed: page.Feed}, page)
+	return homeView.draw(s, r, pageMeta{Title: "Changes", Feed: page.Feed}, page)
 }
 
 func (s *site) homeOverview(ctx context.Context, today time.Time) (*homeOverview, error) {
@@ -104,7 +104,7 @@ func (s *site) homeOverview(ctx context.Context, today time.Time) (*homeOverview
 		return nil, err
 	}
 	if last != nil {
-		o.Last, o.Outage = accountOfSweep(last), last.Outage
+		o.Last, o.Outage = summarizeSweep(last), last.Outage
 	}
 	if latest != nil {
 		o.Outage = o.Outage || latest.Outage

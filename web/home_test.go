@@ -109,18 +109,18 @@ func TestPagingThroughFoldsLosesNoChange(t *testing.T) {
 			rows    []changeRow
 			counted = map[string]bool{}
 		)
-		for q := (riverQuery{severity: severity}); ; {
-			river, err := readRiver(t.Context(), r.Store, q)
+		for q := (recentQuery{severity: severity}); ; {
+			recent, err := readRecent(t.Context(), r.Store, q)
 			if err != nil {
 				t.Fatal(err)
 			}
-			for _, day := range river.Days {
+			for _, day := range recent.Days {
 				rows = append(rows, day.Rows...)
 				for _, routine := range day.Routine {
 					counted[routine.Link] = true
 				}
 			}
-			if q.before = river.older; q.before == 0 {
+			if q.before = recent.older; q.before == 0 {
 				break
 			}
 		}

@@ -8,39 +8,39 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
-// sweepAccount is a sweep as the public may see it: with no path of this
+// sweepSummary is a sweep as the public may see it: with no path of this
 // machine, and no part of a source's URL but its host.
-type sweepAccount struct {
+type sweepSummary struct {
 	EndedAt                            time.Time
 	Took                               time.Duration
 	Interrupted, Troubled              bool
 	Visited, Changes, Deferred, NotDue int
-	Pulls                              []pullAccount
+	Pulls                              []pullSummary
 }
 
-type pullAccount struct {
+type pullSummary struct {
 	Source, Failure   string
 	Entries, Withheld int
 	Partial           bool
 }
 
-func accountOfSweep(w *store.Sweep) *sweepAccount {
-	account := &sweepAccount{
+func summarizeSweep(w *store.Sweep) *sweepSummary {
+	summary := &sweepSummary{
 		EndedAt: *w.EndedAt, Took: w.EndedAt.Sub(w.StartedAt).Round(time.Second),
 		Interrupted: w.State == store.SweepInterrupted, Troubled: w.Problem != "",
 		Visited: w.Visited(), Changes: int(w.Changes), Deferred: w.Deferred, NotDue: w.NotDue,
 	}
 	for _, pull := range w.Pulls {
-		p := pullAccount{Source: "a saved file", Entries: pull.Entries, Withheld: pull.Withheld, Partial: pull.Warning != "" && pull.Withheld == 0}
+		p := pullSummary{Source: "a saved file", Entries: pull.Entries, Withheld: pull.Withheld, Partial: pull.Warning != "" && pull.Withheld == 0}
 		if host := webHost(pull.Source); host != "" {
 			p.Source, p.Failure = host, urlInText.ReplaceAllStringFunc(pull.Error, webHost)
 		} else if pull.Error != "" {
 			// Its error quotes its path, and may quote its content.
 			p.Failure = "it could not be read; the monitor's own log says why"
 		}
-		account.Pulls = append(account.Pulls, p)
+		summary.Pulls = append(summary.Pulls, p)
 	}
-	return account
+	return summary
 }
 
 var urlInText = regexp.MustCompile(`(?i)[a-z][a-z0-9]*://\S*[^\s:,;."]`)

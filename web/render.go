@@ -30,8 +30,8 @@ func newView[T any](name string) view[T] {
 	})}
 }
 
-// frame is what the layout needs of a page.
-type frame struct {
+// pageMeta is what the layout needs of a page.
+type pageMeta struct {
 	Title string
 	// Status is 200 if it is zero.
 	Status int
@@ -41,7 +41,7 @@ type frame struct {
 
 // layout is the data of layout.html.
 type layout[T any] struct {
-	frame
+	pageMeta
 	Section   string // the first segment of the path
 	Simulated bool
 	Version   string
@@ -49,7 +49,7 @@ type layout[T any] struct {
 }
 
 // render writes a whole page, or nothing if it fails.
-func (v view[T]) render(s *site, w http.ResponseWriter, r *http.Request, f frame, page T) error {
+func (v view[T]) render(s *site, w http.ResponseWriter, r *http.Request, f pageMeta, page T) error {
 	body, err := v.draw(s, r, f, page)
 	if err == nil {
 		writePage(w, cmp.Or(f.Status, http.StatusOK), body)
@@ -57,10 +57,10 @@ func (v view[T]) render(s *site, w http.ResponseWriter, r *http.Request, f frame
 	return err
 }
 
-func (v view[T]) draw(s *site, r *http.Request, f frame, page T) ([]byte, error) {
+func (v view[T]) draw(s *site, r *http.Request, f pageMeta, page T) ([]byte, error) {
 	section, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
 	var body bytes.Buffer
-	err := v.parsed().Execute(&body, layout[T]{frame: f, Section: section, Simulated: s.Simulated, Version: s.Version, Page: page})
+	err := v.parsed().Execute(&body, layout[T]{pageMeta: f, Section: section, Simulated: s.Simulated, Version: s.Version, Page: page})
 	return body.Bytes(), err
 }
 

@@ -3,7 +3,6 @@ package web
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"html/template"
 	"net/http"
@@ -51,38 +50,7 @@ type endpointChoice struct {
 	Current bool
 }
 
-var (
-	serverView    = newView[serverPage]("server")
-	namesakesView = newView[[]string]("namesakes")
-)
-
-// namedServer finds the server of a request's path. If it gives nil and no
-// error, it has answered the request with the way to a name in another case.
-func (s *site) namedServer(w http.ResponseWriter, r *http.Request, prefix string) (*store.Server, error) {
-	name := r.PathValue("name")
-	server, err := s.Store.Server(r.Context(), name)
-	if !errors.Is(err, store.ErrNotFound) {
-		return &server, err
-	}
-	names, err := s.Store.ServersInAnyCase(r.Context(), strings.Trim(name, "/ "))
-	switch {
-	case err != nil:
-		return nil, err
-	case name == "":
-		http.Redirect(w, r, "/servers", http.StatusFound)
-	case len(names) == 0:
-		return nil, notFound(fmt.Sprintf("No server named “%s” has been in the registry while we watched it.", abridge(name, shortText)))
-	case len(names) > 1:
-		return nil, namesakesView.render(s, w, r, frame{Title: "Which server?", Status: http.StatusMultipleChoices}, names)
-	default:
-		target := prefix + escapeName(names[0])
-		if query := r.URL.Query(); len(query) > 0 {
-			target += "?" + query.Encode()
-		}
-		http.Redirect(w, r, target, http.StatusFound)
-	}
-	return nil, nil
-}
+var serverView = newView[serverPage]("server")
 
 // chooseEndpoint returns a server's endpoint with a URL or, for "", the one
 // that stands for it at a time; nil if it never had one.
@@ -143,7 +111,7 @@ func (s *site) serverPage(w http.ResponseWriter, r *http.Request) error {
 	if err := s.readTimeline(ctx, &page); err != nil {
 		return err
 	}
-	return serverView.render(s, w, r, frame{Title: plain.Clip(server.Name, 120), Feed: page.Feed}, page)
+	return serverView.render(s, w, r, pageMeta{Title: plain.Clip(server.Name, 120), Feed: page.Feed}, page)
 }
 
 // serveToolList answers with a tools/list result of the definitions as served.
@@ -187,10 +155,10 @@ func (page *serverPage) link(q *pageQuery, base string) {
 
 // showContent lays out what the server and its card say.
 func (s *site) showContent(ctx context.Context, q *pageQuery, page *serverPage) error {
-	var allowance textAllowance
+	var budget textBudget
 	served := page.Moment.Tools
 	if served != nil {
-		page.Tools = allowance.tools(q, served)
+		page.Tools = budget.tools(q, served)
 	}
 	if page.Moment.Card != nil {
 		page.Card = showCard(q, page.Moment.Card, served, page.State.Status == store.StatusOK)

@@ -35,7 +35,7 @@ type toolNames struct {
 
 func (n *toolNames) add(name string) {
 	if len(n.Names) < toolsPerPage {
-		n.Names = append(n.Names, abridge(name, leastText))
+		n.Names = append(n.Names, abridge(name, minText))
 	} else {
 		n.More++
 	}
@@ -48,8 +48,8 @@ func (c *shownCard) Agrees() bool {
 
 // showCard lays out a card. served is the last list read, if any, and fresh says that it is still being served.
 func showCard(q *pageQuery, kept *store.KeptCard, served *toolset.List, fresh bool) *shownCard {
-	allowance := textAllowance{prefix: "card-"}
-	shown := &shownCard{URL: kept.URL, Retracted: kept.Raw == nil, Raw: allowance.showJSON(kept.Raw)}
+	budget := textBudget{prefix: "card-"}
+	shown := &shownCard{URL: kept.URL, Retracted: kept.Raw == nil, Raw: budget.showJSON(kept.Raw)}
 	card, err := mcpclient.ParseCard(kept.Raw)
 	if err != nil {
 		return shown // all that can be shown is its bytes
@@ -60,17 +60,17 @@ func showCard(q *pageQuery, kept *store.KeptCard, served *toolset.List, fresh bo
 		return shown
 	}
 	if !fresh {
-		shown.Claimed = allowance.tools(q, claimed)
+		shown.Claimed = budget.tools(q, claimed)
 	}
 	if served != nil {
-		shown.compare(q, &allowance, claimed, served)
+		shown.compare(q, &budget, claimed, served)
 	}
 	return shown
 }
 
 // compare matches tools by name. A card often gives only part of a definition,
 // so a member that it leaves out is no difference, and nor is noise.
-func (c *shownCard) compare(q *pageQuery, allowance *textAllowance, claimed, served *toolset.List) {
+func (c *shownCard) compare(q *pageQuery, budget *textBudget, claimed, served *toolset.List) {
 	c.Compared = true
 	claims, matched := map[string]toolset.Tool{}, map[string]bool{}
 	for _, tool := range claimed.Tools {
@@ -97,8 +97,8 @@ func (c *shownCard) compare(q *pageQuery, allowance *textAllowance, claimed, ser
 		return d.Severity == toolset.Noise || !stated
 	})
 	if len(details) > 0 {
-		allowance.prefix = "differences-"
-		c.Different = allowance.diff(q, details, nil, nil)
+		budget.prefix = "differences-"
+		c.Different = budget.diff(q, details, nil, nil)
 	}
 }
 

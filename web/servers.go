@@ -56,7 +56,7 @@ func (s *site) serverList(w http.ResponseWriter, r *http.Request) error {
 	if page.After != "" {
 		page.First = q.link("after", "")
 	}
-	return serverListView.render(s, w, r, frame{Title: "Servers"}, page)
+	return serverListView.render(s, w, r, pageMeta{Title: "Servers"}, page)
 }
 
 func (s *site) searchServers(ctx context.Context, q store.ServerQuery) (rows []serverListRow, err error) {

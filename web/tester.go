@@ -60,7 +60,7 @@ func (p testerPage) Editable() string {
 // tester decides URLs by a file that it is given, or has stored. It fetches nothing and keeps nothing.
 func (s *site) tester(w http.ResponseWriter, r *http.Request) error {
 	form, err := s.readTesterForm(r)
-	page, f := testerPage{testerForm: form}, frame{Title: "robots.txt tester"}
+	page, f := testerPage{testerForm: form}, pageMeta{Title: "robots.txt tester"}
 	if page.Agent == "" {
 		crawl, err := s.crawlSettings(r.Context())
 		if err != nil {

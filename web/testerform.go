@@ -38,7 +38,7 @@ type testerForm struct {
 // readTesterForm fills in as much as it can, so that a problem loses nothing that was typed.
 func (s *site) readTesterForm(r *http.Request) (f testerForm, err error) {
 	// The body is bounded by maxBody, so none of it goes to disk.
-	if err := errors.Join(r.ParseForm(), ignoring(r.ParseMultipartForm(maxBody), http.ErrNotMultipart)); err != nil {
+	if err := errors.Join(r.ParseForm(), ignoreError(r.ParseMultipartForm(maxBody), http.ErrNotMultipart)); err != nil {
 		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 			return f, err
 		}
@@ -68,7 +68,7 @@ func (s *site) readTesterForm(r *http.Request) (f testerForm, err error) {
 	return f, err
 }
 
-func ignoring(err, harmless error) error {
+func ignoreError(err, harmless error) error {
 	if errors.Is(err, harmless) {
 		return nil
 	}
@@ -79,7 +79,7 @@ func (s *site) pickStored(r *http.Request, f *testerForm) error {
 	if len(f.Stored) > whyLongestQuery {
 		return badRequest("The name of the stored file is longer than 8 KiB.")
 	}
-	found, err := s.Store.LookUp(r.Context(), f.Stored, 0, whyFew)
+	found, err := s.Store.LookUp(r.Context(), f.Stored, 0, whyShortList)
 	if err != nil {
 		return err
 	}

@@ -15,39 +15,39 @@ import (
 
 // Sizes in bytes.
 const (
-	pageAllowance = 300 << 10 // of HTML made from a server's text, after which a page takes no more tools
-	longText      = 8 << 10   // of one description or JSON value
-	leastText     = 120       // of one text, once the allowance is overdrawn
-	indentLimit   = 32 << 10  // of JSON that is worth indenting
+	pageBudget  = 300 << 10 // of HTML made from a server's text, after which a page takes no more tools
+	longText    = 8 << 10   // of one description or JSON value
+	minText     = 120       // of one text, once the budget is exceeded
+	indentLimit = 32 << 10  // of JSON that is worth indenting
 )
 
 const toolsPerPage = 50
 
-// textAllowance bounds a page, whatever the size of what a server sent. It
+// textBudget bounds a page, whatever the size of what a server sent. It
 // counts the HTML, as an invisible character grows tenfold or more when shown.
-type textAllowance struct {
+type textBudget struct {
 	spent int
 	// prefix goes before the name of the paging parameter, where a page has several lists.
 	prefix string
 }
 
-func (a *textAllowance) full() bool { return a.spent >= pageAllowance }
+func (b *textBudget) full() bool { return b.spent >= pageBudget }
 
-// overdrawn is true once even the tool in hand must be cut short.
-func (a *textAllowance) overdrawn() bool { return a.spent >= pageAllowance*3/2 }
+// exceeded is true once even the tool in hand must be cut short.
+func (b *textBudget) exceeded() bool { return b.spent >= pageBudget*3/2 }
 
-func (a *textAllowance) show(text string, limit int) template.HTML {
-	if a.overdrawn() {
-		limit = min(limit, leastText)
+func (b *textBudget) show(text string, limit int) template.HTML {
+	if b.exceeded() {
+		limit = min(limit, minText)
 	}
 	html := visible(abridge(text, limit))
 	const markup = 20 // what stands round a text, roughly
-	a.spent += len(html) + markup
+	b.spent += len(html) + markup
 	return html
 }
 
-func (a *textAllowance) showJSON(raw json.RawMessage) template.HTML {
-	return a.show(indentedJSON(raw), longText)
+func (b *textBudget) showJSON(raw json.RawMessage) template.HTML {
+	return b.show(indentedJSON(raw), longText)
 }
 
 func indentedJSON(raw json.RawMessage) string {
@@ -89,11 +89,11 @@ type parameterRow struct {
 
 var hintWords = [][2]string{{"readOnlyHint", "read-only"}, {"destructiveHint", "destructive"}, {"idempotentHint", "idempotent"}}
 
-func (a *textAllowance) tool(tool toolset.Tool) shownTool {
+func (b *textBudget) tool(tool toolset.Tool) shownTool {
 	view := tool.View()
 	shown := shownTool{
-		Name: a.toolName(tool.Name), Title: a.show(view.Title, shortText), Description: a.show(view.Description, longText),
-		Gist: a.show(plain.Clip(view.Description[:min(len(view.Description), shortText)], leastText), shortText), Tokens: tool.Tokens(),
+		Name: b.toolName(tool.Name), Title: b.show(view.Title, shortText), Description: b.show(view.Description, longText),
+		Gist: b.show(plain.Clip(view.Description[:min(len(view.Description), shortText)], minText), shortText), Tokens: tool.Tokens(),
 	}
 	annotations := gjson.GetBytes(tool.Raw, "annotations")
 	for _, hint := range hintWords {
@@ -101,46 +101,46 @@ func (a *textAllowance) tool(tool toolset.Tool) shownTool {
 			shown.Hints = append(shown.Hints, hint[1])
 		}
 	}
-	shown.Tables = a.tables(view, view)
-	shown.Truncated = view.Truncated || a.overdrawn()
-	shown.Raw = a.showJSON(tool.Raw)
+	shown.Tables = b.tables(view, view)
+	shown.Truncated = view.Truncated || b.exceeded()
+	shown.Raw = b.showJSON(tool.Raw)
 	return shown
 }
 
-func (a *textAllowance) toolName(name string) template.HTML {
+func (b *textBudget) toolName(name string) template.HTML {
 	if name == "" {
 		name = "(no name)"
 	}
-	return a.show(name, shortText)
+	return b.show(name, shortText)
 }
 
 // tables returns a tool's parameters and outputs, with the rows marked that differ from an earlier view.
-func (a *textAllowance) tables(before, after toolset.View) (tables []parameterTable) {
-	if rows := a.parameters(before.Parameters, after.Parameters); len(rows) > 0 {
+func (b *textBudget) tables(before, after toolset.View) (tables []parameterTable) {
+	if rows := b.parameters(before.Parameters, after.Parameters); len(rows) > 0 {
 		tables = append(tables, parameterTable{"Parameter", rows})
 	}
-	if rows := a.parameters(before.Outputs, after.Outputs); len(rows) > 0 {
+	if rows := b.parameters(before.Outputs, after.Outputs); len(rows) > 0 {
 		tables = append(tables, parameterTable{"Output", rows})
 	}
 	return tables
 }
 
-func (a *textAllowance) parameters(before, after []toolset.Parameter) (rows []parameterRow) {
+func (b *textBudget) parameters(before, after []toolset.Parameter) (rows []parameterRow) {
 	earlier, kept := map[string][]toolset.Parameter{}, map[string]bool{}
 	for _, p := range before {
 		earlier[p.Name] = append(earlier[p.Name], p)
 	}
 	for _, p := range after {
-		if kept[p.Name] = true; a.overdrawn() {
+		if kept[p.Name] = true; b.exceeded() {
 			return rows
 		}
-		row, namesakes := a.parameter(p), earlier[p.Name]
+		row, namesakes := b.parameter(p), earlier[p.Name]
 		if len(namesakes) == 0 {
 			row.Mark = "added"
 		} else {
 			was := namesakes[0]
 			if earlier[p.Name] = namesakes[1:]; parameterTerms(was) != parameterTerms(p) {
-				row.Mark, row.Was = "changed", a.show(parameterTerms(was), shortText)
+				row.Mark, row.Was = "changed", b.show(parameterTerms(was), shortText)
 			} else if was.Description != p.Description {
 				row.Mark = "changed"
 			}
@@ -148,8 +148,8 @@ func (a *textAllowance) parameters(before, after []toolset.Parameter) (rows []pa
 		rows = append(rows, row)
 	}
 	for _, p := range before {
-		if !kept[p.Name] && !a.overdrawn() {
-			row := a.parameter(p)
+		if !kept[p.Name] && !b.exceeded() {
+			row := b.parameter(p)
 			row.Mark = "removed"
 			rows = append(rows, row)
 		}
@@ -157,10 +157,10 @@ func (a *textAllowance) parameters(before, after []toolset.Parameter) (rows []pa
 	return rows
 }
 
-func (a *textAllowance) parameter(p toolset.Parameter) parameterRow {
+func (b *textBudget) parameter(p toolset.Parameter) parameterRow {
 	return parameterRow{
-		Name: a.show(p.Name, shortText), Type: a.show(p.Type, shortText), Required: p.Required, Default: a.show(p.Default, shortText),
-		Enum: a.show(strings.Join(p.Enum, ", "), shortText), Description: a.show(p.Description, longText/4),
+		Name: b.show(p.Name, shortText), Type: b.show(p.Type, shortText), Required: p.Required, Default: b.show(p.Default, shortText),
+		Enum: b.show(strings.Join(p.Enum, ", "), shortText), Description: b.show(p.Description, longText/4),
 	}
 }
 
@@ -186,17 +186,17 @@ type listWindow struct {
 }
 
 // window calls show for the items from the request's "skip" on, until the page is full.
-func (a *textAllowance) window(q *pageQuery, total int, show func(i int)) listWindow {
-	skip := int(min(q.number(a.prefix+"skip"), int64(max(total-1, 0))))
+func (b *textBudget) window(q *pageQuery, total int, show func(i int)) listWindow {
+	skip := int(min(q.number(b.prefix+"skip"), int64(max(total-1, 0))))
 	w := listWindow{From: skip + 1, To: skip, Total: total}
-	for ; w.To < total && w.To-skip < toolsPerPage && (w.To == skip || !a.full()); w.To++ {
+	for ; w.To < total && w.To-skip < toolsPerPage && (w.To == skip || !b.full()); w.To++ {
 		show(w.To)
 	}
 	if skip > 0 {
-		w.First = q.link(a.prefix+"skip", "")
+		w.First = q.link(b.prefix+"skip", "")
 	}
 	if w.To < total {
-		w.Next = q.link(a.prefix+"skip", strconv.Itoa(w.To))
+		w.Next = q.link(b.prefix+"skip", strconv.Itoa(w.To))
 	}
 	return w
 }
@@ -208,11 +208,11 @@ type shownTools struct {
 	Window listWindow
 }
 
-func (a *textAllowance) tools(q *pageQuery, list *toolset.List) *shownTools {
+func (b *textBudget) tools(q *pageQuery, list *toolset.List) *shownTools {
 	const fewTools = 5
 	shown := &shownTools{Tokens: list.Tokens()}
-	shown.Window = a.window(q, len(list.Tools), func(i int) {
-		tool := a.tool(list.Tools[i])
+	shown.Window = b.window(q, len(list.Tools), func(i int) {
+		tool := b.tool(list.Tools[i])
 		tool.Open = len(list.Tools) <= fewTools
 		shown.Tools = append(shown.Tools, tool)
 	})

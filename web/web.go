@@ -78,7 +78,7 @@ func New(options Options) http.Handler {
 	for pattern, handler := range newSite(options).routes() {
 		mux.Handle(pattern, handler)
 	}
-	return guarded(mux)
+	return withSafeHeaders(mux)
 }
 
 // Probes returns only /healthz and /metrics, for a process that serves no site.
@@ -86,11 +86,11 @@ func Probes(options Options) http.Handler {
 	s, mux := newSite(options), http.NewServeMux()
 	mux.HandleFunc(healthRoute, s.health)
 	mux.Handle(metricsRoute, s.metricsHandler())
-	return guarded(mux)
+	return withSafeHeaders(mux)
 }
 
-// guarded sets the headers and limits that hold for every route.
-func guarded(next http.Handler) http.Handler {
+// withSafeHeaders sets the security headers, and the limit on a body, that hold for every route.
+func withSafeHeaders(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h := w.Header()
 		h.Set("Content-Security-Policy", "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "+

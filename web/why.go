@@ -17,9 +17,9 @@ const (
 	// whyLongestQuery holds the longest URL that is dialled.
 	whyLongestQuery = 8 << 10
 	whyPageSize     = 50
-	// whyFew is the most endpoints of which the first is explained on their list's page.
-	whyFew         = 10
-	whyNearMatches = 8
+	// whyShortList is the most endpoints of which the first is explained on their list's page.
+	whyShortList    = 10
+	whySimilarNames = 8
 )
 
 var whyView = newView[whyPage]("why")
@@ -83,7 +83,7 @@ func (s *site) why(w http.ResponseWriter, r *http.Request) error {
 		}
 	}
 	w.Header().Set("Cache-Control", "no-cache")
-	return whyView.render(s, w, r, frame{Title: "Why? " + plain.Clip(page.Query, 80)}, page)
+	return whyView.render(s, w, r, pageMeta{Title: "Why? " + plain.Clip(page.Query, 80)}, page)
 }
 
 func (s *site) whyLookUp(w http.ResponseWriter, r *http.Request, page *whyPage) error {
@@ -105,7 +105,7 @@ func (s *site) whyLookUp(w http.ResponseWriter, r *http.Request, page *whyPage) 
 	case found.UnlistedPath:
 		page.Note = "That exact URL is not in the registry, and we request only listed ones. This is what is listed on " + found.Subject + "."
 	}
-	if page.Total <= whyFew {
+	if page.Total <= whyShortList {
 		if page.Case, err = s.whyCase(w, r, found.Endpoints[0].ID); err != nil {
 			return err
 		}
@@ -160,7 +160,7 @@ func (s *site) whyUnknown(ctx context.Context, page *whyPage) error {
 	if at.IsZero() {
 		page.Answer = fmt.Sprintf("“%s” is not in our record, but we have not yet read the whole registry.", subject)
 	}
-	page.Near, err = s.Store.NearMatches(ctx, page.Query, whyNearMatches)
+	page.Near, err = s.Store.NearMatches(ctx, page.Query, whySimilarNames)
 	return err
 }
 

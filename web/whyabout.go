@@ -57,5 +57,5 @@ func (s *site) whyAbout(w http.ResponseWriter, r *http.Request) error {
 	} else if address, err := mail.ParseAddress(strings.TrimPrefix(page.Contact, "mailto:")); err == nil {
 		page.ContactLink = "mailto:" + address.Address
 	}
-	return whyAboutView.render(s, w, r, frame{Title: "Who we are, and why we skip a server"}, page)
+	return whyAboutView.render(s, w, r, pageMeta{Title: "Who we are, and why we skip a server"}, page)
 }

@@ -85,7 +85,7 @@ func (s *site) loadCase(ctx context.Context, endpoint int64) (*whyCase, error) {
 			return nil, err
 		}
 	}
-	c.judgeCards(ctx, own)
+	c.decideCards(ctx, own)
 	if c.Status == store.StatusRobotsDisallowed {
 		c.mend(own.url)
 	}
@@ -113,9 +113,9 @@ func (s *site) loadRuling(ctx context.Context, id int64) (*whyRuling, error) {
 	return r, nil
 }
 
-// judgeCards uses the stored verdicts where a card was found. No others are
+// decideCards uses the stored verdicts where a card was found. No others are
 // kept, so it decides the places where one is sought from the endpoint's own file.
-func (c *whyCase) judgeCards(ctx context.Context, own *whyRuling) {
+func (c *whyCase) decideCards(ctx context.Context, own *whyRuling) {
 	if own.Unreachable() {
 		return
 	}

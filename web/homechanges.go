@@ -14,27 +14,27 @@ import (
 )
 
 const (
-	riverGroups = 30     // groups of changes on a page
-	riverDays   = 10     // days on a page
-	riverReach  = 10_000 // changes read for a page
-	floodSize   = 4      // changes in a group that make it one row
-	routineSize = 8      // info changes of a kind on one day that are only counted
+	recentGroups  = 30     // groups of changes on a page
+	recentDays    = 10     // days on a page
+	recentMaxRead = 10_000 // changes read for a page
+	foldSize      = 4      // changes in a group that make it one row
+	routineSize   = 8      // info changes of a kind on one day that are only counted
 )
 
-type riverQuery struct {
+type recentQuery struct {
 	severity toolset.Severity
 	before   int64
 }
 
-// changeRiver is one page of the front page's changes, newest first.
-type changeRiver struct {
-	Days  []riverDay
+// recentChanges is one page of the front page's changes, newest first.
+type recentChanges struct {
+	Days  []recentDay
 	older int64 // the next page is before this seq; 0 if there is none
 
 	groups, read int
 }
 
-type riverDay struct {
+type recentDay struct {
 	Day     time.Time
 	Rows    []changeRow
 	Routine []pageTab // the changes that are only counted
@@ -50,20 +50,20 @@ type changeFold struct {
 	Who, What, Link string
 }
 
-// readRiver reads a page day by day. Noise and routine facts are counted from
+// readRecent reads a page day by day. Noise and routine info changes are counted from
 // the daily totals and never read, so a flood of them costs nothing.
-func readRiver(ctx context.Context, db *store.Store, q riverQuery) (*changeRiver, error) {
-	river := &changeRiver{}
+func readRecent(ctx context.Context, db *store.Store, q recentQuery) (*recentChanges, error) {
+	recent := &recentChanges{}
 	for before := q.before; ; {
 		next, err := db.FindHeadlines(ctx, store.ChangeQuery{Severity: q.severity, Before: before, NewestFirst: true, Limit: 1})
 		if err != nil || len(next) == 0 {
-			return river, err
+			return recent, err
 		}
-		if len(river.Days) == riverDays || river.groups >= riverGroups || river.read >= riverReach {
-			river.older = before
-			return river, nil
+		if len(recent.Days) == recentDays || recent.groups >= recentGroups || recent.read >= recentMaxRead {
+			recent.older = before
+			return recent, nil
 		}
-		if before, err = river.readDay(ctx, db, q.severity, next[0]); err != nil {
+		if before, err = recent.readDay(ctx, db, q.severity, next[0]); err != nil {
 			return nil, err
 		}
 	}
@@ -71,21 +71,21 @@ func readRiver(ctx context.Context, db *store.Store, q riverQuery) (*changeRiver
 
 // readDay adds the day of a change, from that change back, until the page is
 // full. It returns the lowest seq that it has dealt with.
-func (river *changeRiver) readDay(ctx context.Context, db *store.Store, severity toolset.Severity, top store.Change) (int64, error) {
-	day := riverDay{Day: top.At.Truncate(oneDay)}
+func (recent *recentChanges) readDay(ctx context.Context, db *store.Store, severity toolset.Severity, top store.Change) (int64, error) {
+	day := recentDay{Day: top.At.Truncate(oneDay)}
 	after, err := db.SeqBefore(ctx, day.Day)
 	if err != nil {
 		return 0, err
 	}
-	span := store.ChangeQuery{Severity: severity, After: after, Before: top.Seq + 1, NewestFirst: true, Limit: 4 * riverGroups}
-	var facts []store.Change
+	span := store.ChangeQuery{Severity: severity, After: after, Before: top.Seq + 1, NewestFirst: true, Limit: 4 * recentGroups}
+	var infos []store.Change
 	if !severity.AtLeast(toolset.Wording) {
-		if facts, err = day.readFacts(ctx, db, span); err != nil {
+		if infos, err = day.readInfoChanges(ctx, db, span); err != nil {
 			return 0, err
 		}
 		span.Severity = toolset.Wording
 	}
-	var folding changeFolding
+	var grouper changeGrouper
 	for done := false; !done; span.Limit = 2000 {
 		changes, err := db.FindHeadlines(ctx, span)
 		if err != nil {
@@ -96,21 +96,21 @@ func (river *changeRiver) readDay(ctx context.Context, db *store.Store, severity
 		} else {
 			span.Before = changes[len(changes)-1].Seq
 		}
-		for len(facts) > 0 && facts[0].Seq >= span.Before {
-			changes, facts = append(changes, facts[0]), facts[1:]
+		for len(infos) > 0 && infos[0].Seq >= span.Before {
+			changes, infos = append(changes, infos[0]), infos[1:]
 		}
 		slices.SortFunc(changes, func(a, b store.Change) int { return cmp.Compare(b.Seq, a.Seq) })
 		for _, c := range changes {
-			if river.read >= riverReach || !folding.add(c, riverGroups-river.groups) {
+			if recent.read >= recentMaxRead || !grouper.add(c, recentGroups-recent.groups) {
 				span.Before, done = c.Seq+1, true
 				break
 			}
-			river.read++
+			recent.read++
 		}
 	}
-	river.groups += len(folding.groups)
-	day.Rows = folding.rows(severity)
-	river.Days = append(river.Days, day)
+	recent.groups += len(grouper.groups)
+	day.Rows = grouper.rows(severity)
+	recent.Days = append(recent.Days, day)
 	return span.Before, nil
 }
 
@@ -120,10 +120,10 @@ var routineWords = map[store.Kind]string{
 	store.KindRobots: "robots.txt change", store.KindStatus: "status change",
 }
 
-// readFacts notes the day's counts of noise and of each kind of info change that
+// readInfoChanges notes the day's counts of noise and of each kind of info change that
 // it has many of. It returns the other info changes in a span, less the flagged
 // ones, which are read with those of a higher severity.
-func (day *riverDay) readFacts(ctx context.Context, db *store.Store, span store.ChangeQuery) ([]store.Change, error) {
+func (day *recentDay) readInfoChanges(ctx context.Context, db *store.Store, span store.ChangeQuery) ([]store.Change, error) {
 	counts, err := db.CountByDay(ctx, day.Day, day.Day)
 	if err != nil {
 		return nil, err
@@ -152,8 +152,8 @@ func (day *riverDay) readFacts(ctx context.Context, db *store.Store, span store.
 		return nil, nil
 	}
 	span.Only = toolset.Info
-	facts, err := db.FindHeadlines(ctx, span)
-	return slices.DeleteFunc(facts, func(c store.Change) bool { return len(c.Flags) > 0 }), err
+	infos, err := db.FindHeadlines(ctx, span)
+	return slices.DeleteFunc(infos, func(c store.Change) bool { return len(c.Flags) > 0 }), err
 }
 
 // foldKey is equal for changes that may share a row. A breaking or flagged
@@ -162,23 +162,23 @@ func (day *riverDay) readFacts(ctx context.Context, db *store.Store, span store.
 type foldKey struct {
 	namespace string
 	repeat    bool
-	alarm     string
+	warning   string
 }
 
 func foldKeyOf(c store.Change) foldKey {
 	key := foldKey{repeat: c.Repeats != nil}
 	key.namespace, _, _ = strings.Cut(c.Server, "/")
 	if !key.repeat && (c.Severity == toolset.Breaking || len(c.Flags) > 0) {
-		key.alarm = string(c.Severity) + "\n" + c.Summary
+		key.warning = string(c.Severity) + "\n" + c.Summary
 		for _, flag := range c.Flags {
-			key.alarm += "\n" + string(flag)
+			key.warning += "\n" + string(flag)
 		}
 	}
 	return key
 }
 
-// changeFolding groups changes that come newest first.
-type changeFolding struct {
+// changeGrouper groups changes that come newest first.
+type changeGrouper struct {
 	groups map[foldKey]*changeGroup
 }
 
@@ -189,30 +189,30 @@ type changeGroup struct {
 	servers  map[string]bool
 	severity toolset.Severity
 	flags    []toolset.Flag
-	unlike   bool // their summaries differ
+	mixed    bool // their summaries differ
 }
 
-// add puts a change in its group, unless that would make more groups than there is room for.
-func (f *changeFolding) add(c store.Change, room int) bool {
+// add puts a change in its group, unless that would make more than maxGroups.
+func (gr *changeGrouper) add(c store.Change, maxGroups int) bool {
 	if c.Retracted {
 		c.Summary = "(retracted)"
 	}
 	key := foldKeyOf(c)
-	g := f.groups[key]
+	g := gr.groups[key]
 	if g == nil {
-		if len(f.groups) >= room {
+		if len(gr.groups) >= maxGroups {
 			return false
 		}
-		if f.groups == nil {
-			f.groups = map[foldKey]*changeGroup{}
+		if gr.groups == nil {
+			gr.groups = map[foldKey]*changeGroup{}
 		}
 		g = &changeGroup{servers: map[string]bool{}}
-		f.groups[key] = g
+		gr.groups[key] = g
 	}
-	if g.size++; g.size < floodSize {
+	if g.size++; g.size < foldSize {
 		g.first = append(g.first, c)
 	}
-	g.oldest, g.servers[c.Server], g.unlike = c.Seq, true, g.unlike || c.Summary != g.first[0].Summary
+	g.oldest, g.servers[c.Server], g.mixed = c.Seq, true, g.mixed || c.Summary != g.first[0].Summary
 	if c.Severity.AtLeast(g.severity) {
 		g.severity = c.Severity
 	}
@@ -224,9 +224,9 @@ func (f *changeFolding) add(c store.Change, room int) bool {
 	return true
 }
 
-func (f *changeFolding) rows(filter toolset.Severity) (rows []changeRow) {
-	for key, g := range f.groups {
-		if g.size >= floodSize || (key.repeat && g.size > 1) {
+func (gr *changeGrouper) rows(filter toolset.Severity) (rows []changeRow) {
+	for key, g := range gr.groups {
+		if g.size >= foldSize || (key.repeat && g.size > 1) {
 			rows = append(rows, g.fold(key, filter))
 			continue
 		}
@@ -241,7 +241,7 @@ func (f *changeFolding) rows(filter toolset.Severity) (rows []changeRow) {
 func (g *changeGroup) fold(key foldKey, filter toolset.Severity) changeRow {
 	row := changeRow{Change: g.first[0], Fold: &changeFold{}}
 	row.Severity, row.Flags = g.severity, g.flags
-	if key.alarm != "" {
+	if key.warning != "" {
 		filter = toolset.Breaking
 	}
 	whose, name := "server", row.Server
@@ -254,7 +254,7 @@ func (g *changeGroup) fold(key foldKey, filter toolset.Severity) changeRow {
 	switch changes := plain.Count(g.size, "change"); {
 	case key.repeat:
 		row.Fold.What = plain.Count(g.size, "repeat") + " of earlier changes"
-	case g.unlike:
+	case g.mixed:
 		row.Fold.What = changes + ", the last: " + row.Summary
 	default:
 		row.Fold.What = changes + " alike: " + row.Summary
