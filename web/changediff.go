@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpmonitor/mcp-monitor/record"
 	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
 
@@ -42,7 +43,7 @@ type diffLine struct {
 
 // severityRank orders a flagged or breaking thing before all else, and then by severity.
 func severityRank(severity toolset.Severity, flags []toolset.Flag) int {
-	if len(flags) > 0 {
+	if record.Passes(severity, flags, toolset.Breaking) {
 		return 0
 	}
 	return slices.Index(toolset.Severities(), severity)

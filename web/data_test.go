@@ -113,11 +113,12 @@ func TestALargeRecordsFiguresAreCurrentAtTheFirstLoad(t *testing.T) {
 	// A check on request is part of no sweep, and this one finds the same refusal.
 	r.SetRobots("https://a.example", sim.Robots{Body: "User-agent: *\nDisallow: /nothing\nDisallow: /api/\n"})
 	r.Advance(time.Hour)
-	if _, err := r.Store.RequestRecheck(t.Context(), r.Endpoint("com.example/a").ID, r.Now()); err != nil {
+	asked := r.Now()
+	if _, err := r.Store.RequestRecheck(t.Context(), r.Endpoint("com.example/a").ID, asked); err != nil {
 		t.Fatal(err)
 	}
 	stop := r.Run()
-	r.Await("the check", func() bool { return r.Endpoint("com.example/a").CheckedAt.Equal(r.Now()) })
+	r.Await("the check", func() bool { return r.Endpoint("com.example/a").CheckedAt.After(asked.Add(-time.Second)) })
 	stop()
 	if page := site.page("/data", `class="survey"`); strings.Contains(page, "1 wrongly allowed") {
 		t.Error("the survey is of the former robots.txt")

@@ -15,6 +15,7 @@ import (
 	"github.com/gorilla/feeds"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/plain"
+	"github.com/mcpmonitor/mcp-monitor/record"
 	"github.com/mcpmonitor/mcp-monitor/store"
 	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
@@ -95,7 +96,7 @@ func (s *site) feedChanges(ctx context.Context, find store.ChangeQuery) ([]store
 		}
 		find.Severity, find.Before, find.Limit = lowest, changes[len(changes)-1].Seq, feedEntries
 		for _, c := range changes {
-			if c.Severity.AtLeast(lowest) || len(c.Flags) > 0 {
+			if record.Passes(c.Severity, c.Flags, lowest) {
 				find.Limit--
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/plain"
+	"github.com/mcpmonitor/mcp-monitor/record"
 	"github.com/mcpmonitor/mcp-monitor/store"
 	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
@@ -153,7 +154,7 @@ func (day *recentDay) readInfoChanges(ctx context.Context, db *store.Store, span
 	}
 	span.Only = toolset.Info
 	infos, err := db.FindHeadlines(ctx, span)
-	return slices.DeleteFunc(infos, func(c store.Change) bool { return len(c.Flags) > 0 }), err
+	return slices.DeleteFunc(infos, func(c store.Change) bool { return record.Passes(c.Severity, c.Flags, toolset.Wording) }), err
 }
 
 // foldKey is equal for changes that may share a row. A breaking or flagged
@@ -168,7 +169,7 @@ type foldKey struct {
 func foldKeyOf(c store.Change) foldKey {
 	key := foldKey{repeat: c.Repeats != nil}
 	key.namespace, _, _ = strings.Cut(c.Server, "/")
-	if !key.repeat && (c.Severity == toolset.Breaking || len(c.Flags) > 0) {
+	if !key.repeat && record.Passes(c.Severity, c.Flags, toolset.Breaking) {
 		key.warning = string(c.Severity) + "\n" + c.Summary
 		for _, flag := range c.Flags {
 			key.warning += "\n" + string(flag)

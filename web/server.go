@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/plain"
+	"github.com/mcpmonitor/mcp-monitor/record"
 	"github.com/mcpmonitor/mcp-monitor/store"
 	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
@@ -205,7 +206,7 @@ func (s *site) readTimeline(ctx context.Context, page *serverPage) error {
 		return err
 	}
 	for _, c := range latest {
-		if c.Repeats != nil || (c.Severity == toolset.Noise && len(c.Flags) == 0) {
+		if c.Repeats != nil || !record.Passes(c.Severity, c.Flags, toolset.Info) {
 			page.Quiet = append(page.Quiet, changeRow{Change: c})
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/plain"
+	"github.com/mcpmonitor/mcp-monitor/internal/weburl"
 	"github.com/mcpmonitor/mcp-monitor/robots"
 )
 
@@ -172,7 +173,7 @@ func (r *testerResult) command(agent string, urls []*url.URL) {
 		if site == nil && u.Host != "" {
 			site = u
 		}
-		r.ManyOrigins = r.ManyOrigins || (u.Host != "" && !sameOrigin(site, u))
+		r.ManyOrigins = r.ManyOrigins || (u.Host != "" && !weburl.SameOrigin(site, u))
 	}
 	if site == nil {
 		site = &url.URL{Scheme: "https", Host: "your-site.example"}

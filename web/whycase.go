@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/decide"
 	"github.com/mcpmonitor/mcp-monitor/internal/plain"
+	"github.com/mcpmonitor/mcp-monitor/internal/weburl"
 	"github.com/mcpmonitor/mcp-monitor/mcpclient"
 	"github.com/mcpmonitor/mcp-monitor/robots"
 	"github.com/mcpmonitor/mcp-monitor/store"
@@ -87,7 +89,7 @@ func (s *site) loadCase(ctx context.Context, endpoint int64) (*whyCase, error) {
 	}
 	c.decideCards(ctx, own)
 	if c.Status == store.StatusRobotsDisallowed {
-		c.mend(own.url)
+		c.explainRefusal(own.url)
 	}
 	return c, nil
 }
@@ -134,7 +136,7 @@ func (c *whyCase) decideCards(ctx context.Context, own *whyRuling) {
 	}
 	for i, place := range places {
 		// The endpoint's file is the fresher one, as cards are sought less often.
-		if u, err := url.Parse(place); err == nil && sameOrigin(u, own.url) {
+		if u, err := url.Parse(place); err == nil && weburl.SameOrigin(u, own.url) {
 			c.Cards = append(c.Cards, own.file.Decide(own.Agent, u))
 		} else if i < len(c.CardRulings) {
 			c.Cards = append(c.Cards, c.CardRulings[i].Verdict)
@@ -142,69 +144,33 @@ func (c *whyCase) decideCards(ctx context.Context, own *whyRuling) {
 	}
 }
 
-func sameOrigin(a, b *url.URL) bool {
-	port := func(u *url.URL) string {
-		if p := u.Port(); u.Scheme+p != "https443" && u.Scheme+p != "http80" {
-			return p
-		}
-		return ""
-	}
-	return a.Scheme == b.Scheme && strings.EqualFold(a.Hostname(), b.Hostname()) && port(a) == port(b)
-}
-
-// mend words the answer for a refusal, and offers fixes to the refusing file for
-// every URL on its origin that a read is known to need.
-func (c *whyCase) mend(endpoint *url.URL) {
+// explainRefusal words the answer for a refusal, and offers fixes to the refusing file.
+func (c *whyCase) explainRefusal(endpoint *url.URL) {
 	r := c.Ruling
 	what, file := "it", "its robots.txt"
 	if r.Purpose == store.PurposeHop {
 		what = plain.Clip(r.url.EscapedPath(), 100) + ", which it redirects to"
-		if target := hopTarget(endpoint, r.url); c.Transport == "sse" && (target.AnyQuery || !samePathButSlash(endpoint, r.url)) {
+		if session := decide.NamesSession(endpoint, r.url); c.Transport == "sse" && (session || !samePathButSlash(endpoint, r.url)) {
 			what = plain.Clip(r.url.EscapedPath(), 100) + ", its message URL or a redirect on the way there"
-		} else if target.AnyQuery {
+		} else if session {
 			what = plain.Clip(r.url.EscapedPath(), 100) + ", where it sends us next"
 		}
-		if !sameOrigin(endpoint, r.url) {
+		if !weburl.SameOrigin(endpoint, r.url) {
 			file = plain.Clip(r.FileURL, 200)
 		}
 	}
 	c.Answer = fmt.Sprintf("We do not read this endpoint, because line %d of %s, “%s”, forbids %s.", r.Line, file, plain.Clip(r.Rule, 100), what)
 
-	var targets []robots.Target
-	if sameOrigin(endpoint, r.url) {
-		targets = append(targets, robots.Target{URL: endpoint})
-	}
-	knowsMessageURL := false
+	var hops []*url.URL
 	for _, hop := range c.Hops {
-		u, err := url.Parse(hop.URL)
-		if err != nil {
-			continue
-		}
-		target := hopTarget(endpoint, u)
-		knowsMessageURL = knowsMessageURL || target.AnyQuery
-		if sameOrigin(u, r.url) {
-			targets = append(targets, target)
+		if u, err := url.Parse(hop.URL); err == nil {
+			hops = append(hops, u)
 		}
 	}
-	c.NeedsMessageURL = c.Transport == "sse" && !knowsMessageURL
-	c.Fixes = offerFixes(r.file, r.Agent, targets, fmt.Sprintf("/why/fix?endpoint=%d&variant=", c.ID))
+	c.NeedsMessageURL = c.Transport == "sse" && !slices.ContainsFunc(hops, func(hop *url.URL) bool { return decide.NamesSession(endpoint, hop) })
+	c.Fixes = offerFixes(r.file, r.Agent, decide.FixTargets(endpoint, r.url, hops), fmt.Sprintf("/why/fix?endpoint=%d&variant=", c.ID))
 }
 
 func samePathButSlash(a, b *url.URL) bool {
 	return strings.TrimRight(a.Path, "/") == strings.TrimRight(b.Path, "/")
-}
-
-// hopTarget says what to allow for a URL that an endpoint led us to. A query or
-// a long, id-like segment that the endpoint's own URL lacks is taken to name a
-// session, and so to differ on the next visit.
-func hopTarget(endpoint, hop *url.URL) robots.Target {
-	target := robots.Target{URL: hop, AnyQuery: hop.RawQuery != "" && hop.RawQuery != endpoint.RawQuery}
-	own := strings.Split(endpoint.EscapedPath(), "/")
-	for i, segment := range strings.Split(hop.EscapedPath(), "/") {
-		// Never the first segment: a wildcard there would open most of the site.
-		if i > 1 && len(segment) >= 16 && strings.ContainsAny(segment, "0123456789") && !slices.Contains(own, segment) {
-			target.AnyQuery, target.AnySegment = true, i
-		}
-	}
-	return target
 }
