@@ -55,3 +55,29 @@ func loadList(ctx context.Context, q querier, id int64) (*toolset.List, error) {
 	}
 	return toolset.New(raws)
 }
+
+// PeriodTools returns a period's definitions as they were served, in order; or
+// ErrNotFound if they were retracted.
+func (s *Store) PeriodTools(ctx context.Context, p ListPeriod) ([]json.RawMessage, error) {
+	if p.Retracted || p.List == nil {
+		return nil, ErrNotFound
+	}
+	return listDefinitions(ctx, s.pool, *p.List)
+}
+
+// ListsAround returns the tool lists before and after a change. Either is nil
+// where the change has none, and both are once it is retracted.
+func (s *Store) ListsAround(ctx context.Context, seq int64) (before, after *toolset.List, err error) {
+	var ids [2]*int64
+	err = s.pool.QueryRow(ctx, `SELECT before_list, after_list FROM changes WHERE seq = $1 AND NOT retracted`, seq).Scan(&ids[0], &ids[1])
+	if errors.Is(err, pgx.ErrNoRows) {
+		return nil, nil, nil
+	}
+	if err == nil && ids[0] != nil {
+		before, err = loadList(ctx, s.pool, *ids[0])
+	}
+	if err == nil && ids[1] != nil {
+		after, err = loadList(ctx, s.pool, *ids[1])
+	}
+	return before, after, err
+}

@@ -210,10 +210,3 @@ func (src *PullSource) finish(ctx context.Context) error {
 		return src.delist(ctx, tx, d.Gone, instant(p.options.Now()))
 	})
 }
-
-// RecordedUntil returns the time of the latest thing in the record, or zero if it is empty.
-func (s *Store) RecordedUntil(ctx context.Context) (time.Time, error) {
-	latest, err := one(ctx, s.pool, pgx.RowTo[*time.Time], `SELECT greatest((SELECT at FROM log_head),
-		(SELECT max(checkpoint) FROM sources), (SELECT max(coalesce(ended_at, started_at)) FROM sweeps))`)
-	return orZero(latest), err
-}

@@ -160,3 +160,16 @@ func (s *Store) freeAbandonedJobs(ctx context.Context) error {
 				AND database = (SELECT oid FROM pg_database WHERE datname = current_database()))`, lockPresence, clientPrefix, HostJob{}.Kind())
 	return err
 }
+
+// JobCount is how many jobs of one queue are in one state.
+type JobCount struct {
+	Queue, State string
+	Jobs         int
+}
+
+// QueueDepth returns how many jobs of each queue are waiting or running, by
+// queue and then by River's state.
+func (s *Store) QueueDepth(ctx context.Context) ([]JobCount, error) {
+	return collect(ctx, s.pool, pgx.RowToStructByPos[JobCount], `SELECT queue, state::text, count(*) FROM river_job
+		WHERE state IN ('available', 'pending', 'retryable', 'running', 'scheduled') GROUP BY 1, 2 ORDER BY 1, 2`)
+}

@@ -21,11 +21,6 @@ func (s *Store) WithSnapshot(ctx context.Context, read func(*Snapshot) error) er
 	return s.inReadTx(ctx, func(tx pgx.Tx) error { return read(&Snapshot{tx}) })
 }
 
-// inReadTx runs queries that must all see the record as it stood at one moment.
-func (s *Store) inReadTx(ctx context.Context, read func(pgx.Tx) error) error {
-	return pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, read)
-}
-
 // SnapshotsAtOnce is how many snapshots may be open while pages and sweeps
 // still have connections enough.
 func (s *Store) SnapshotsAtOnce() int { return max(1, int(s.pool.Config().MaxConns)/4) }

@@ -1,6 +1,10 @@
 // Package store keeps the record in Postgres, and holds every SQL statement. It
 // locks, loads and writes; what a visit or a pull changes is for internal/decide to say.
 //
+// A file is named for its table, and a large table's further files for their
+// jobs too. The transactions that span tables are in visit.go, pull.go and
+// retract.go, and the reads that do in snapshot.go and audit.go.
+//
 // All methods of a Store are safe for concurrent use, from any number of
 // processes. No method reads a clock: callers pass the time.
 package store
@@ -14,15 +18,12 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 	"golang.org/x/sync/semaphore"
 
-	"github.com/mcpmonitor/mcp-monitor/internal/decide"
-	"github.com/mcpmonitor/mcp-monitor/internal/plain"
 	"github.com/mcpmonitor/mcp-monitor/migrations"
 )
 
@@ -138,59 +139,19 @@ func (s *Store) SchemaVersion() int64 { return s.version }
 // Deprecated: a sweep does not give way to the site's readers.
 func (s *Store) NoteReader() {}
 
-// querier is a pool or a transaction.
-type querier interface {
-	Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error)
-	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
-	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
-}
-
-// inTx runs work in a transaction, and again if Postgres ended it to break a deadlock.
-func (s *Store) inTx(ctx context.Context, work func(pgx.Tx) error) error {
-	const deadlockDetected = "40P01"
-	for tries := 1; ; tries++ {
-		err := pgx.BeginFunc(ctx, s.pool, work)
-		if failure, ok := errors.AsType[*pgconn.PgError](err); !ok || failure.Code != deadlockDetected || tries == 5 {
-			return err
-		}
-	}
-}
-
-// collect runs a query and scans each of its rows.
-func collect[T any](ctx context.Context, q querier, scan pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
-	rows, err := q.Query(ctx, sql, args...)
+// Inspect looks at a database without migrating it. It returns the major
+// version of its Postgres, and whether it holds a record, of any release.
+func Inspect(ctx context.Context, url string) (major int, hasRecord bool, err error) {
+	config, err := poolConfig(url)
 	if err != nil {
-		return nil, err
+		return 0, false, err
 	}
-	return pgx.CollectRows(rows, scan)
-}
-
-// one runs a query and scans its first row, or returns ErrNotFound.
-func one[T any](ctx context.Context, q querier, scan pgx.RowToFunc[T], sql string, args ...any) (T, error) {
-	rows, _ := q.Query(ctx, sql, args...) // the rows carry the error too
-	value, err := pgx.CollectOneRow(rows, scan)
-	if errors.Is(err, pgx.ErrNoRows) {
-		err = ErrNotFound
+	conn, err := pgx.ConnectConfig(ctx, config.ConnConfig)
+	if err != nil {
+		return 0, false, cannotConnect(config, err)
 	}
-	return value, err
+	defer conn.Close(ctx)
+	err = conn.QueryRow(ctx, `SELECT current_setting('server_version_num')::integer / 10000, to_regclass('log_head') IS NOT NULL`).
+		Scan(&major, &hasRecord)
+	return major, hasRecord, err
 }
-
-// nullable returns nil for the zero value.
-func nullable[T comparable](v T) *T {
-	var zero T
-	if v == zero {
-		return nil
-	}
-	return &v
-}
-
-// orZero returns the zero value for nil.
-func orZero[T any](p *T) (v T) {
-	if p != nil {
-		v = *p
-	}
-	return v
-}
-
-// Text and times as their columns keep them.
-var storable, instant = plain.Storable, decide.Instant

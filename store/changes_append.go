@@ -3,11 +3,9 @@ package store
 import (
 	"context"
 	"fmt"
-	"math/bits"
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/decide"
 )
@@ -64,18 +62,4 @@ func (s *Store) appendToLog(ctx context.Context, tx pgx.Tx, changes []changeRow)
 		return fmt.Errorf("append to the log: %w", err)
 	}
 	return s.wakeWebhooks(ctx, tx, woken)
-}
-
-// growTree adds the leaf of change seq to an RFC 6962 tree, given the roots of
-// its complete subtrees. It returns the new roots, and the hashes that the leaf
-// completed, from its own upwards: those that tlog.StoredHashes would give.
-func growTree(frontier []byte, seq int64, leaf []byte) (grown, completed []byte) {
-	hash := tlog.RecordHash(leaf)
-	completed = append(completed, hash[:]...)
-	for range bits.TrailingZeros64(uint64(seq)) {
-		last := len(frontier) - tlog.HashSize
-		hash, frontier = tlog.NodeHash(tlog.Hash(frontier[last:]), hash), frontier[:last]
-		completed = append(completed, hash[:]...)
-	}
-	return append(frontier, hash[:]...), completed
 }

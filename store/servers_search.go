@@ -9,9 +9,6 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// defaultPage is the length of a page whose query gives no limit.
-const defaultPage = 100
-
 const (
 	// maxSearchWords bounds the conditions of one search; further words are ignored.
 	maxSearchWords = 8
@@ -32,13 +29,6 @@ type ServerQuery struct {
 	// After is the last name of the page before.
 	After string
 	Limit int
-}
-
-func pageLength(limit int) int {
-	if limit <= 0 {
-		return defaultPage
-	}
-	return limit
 }
 
 var likeEscapes = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
@@ -149,19 +139,4 @@ func (s *Store) rarestTerm(ctx context.Context, terms []term) (rarest int, serve
 		}
 	}
 	return rarest, servers, nil
-}
-
-// ServersInAnyCase returns the names that differ from name at most by the case of ASCII letters.
-func (s *Store) ServersInAnyCase(ctx context.Context, name string) ([]string, error) {
-	return collect(ctx, s.pool, pgx.RowTo[string],
-		`SELECT name FROM servers WHERE lower(name) = lower($1 COLLATE "C") ORDER BY name || '' LIMIT 20`, storable(name))
-}
-
-// UnknownServers returns those of the names that no server has.
-func (s *Store) UnknownServers(ctx context.Context, names []string) ([]string, error) {
-	if len(names) == 0 {
-		return nil, nil
-	}
-	known, err := collect(ctx, s.pool, pgx.RowTo[string], `SELECT name FROM servers WHERE name = ANY($1)`, storableOnly(names))
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(known, name) }), err
 }

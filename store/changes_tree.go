@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"iter"
+	"math/bits"
 
 	"github.com/jackc/pgx/v5"
 	"golang.org/x/mod/sumdb/tlog"
@@ -67,4 +68,18 @@ func scanHash(row pgx.CollectableRow) (tlog.Hash, error) {
 		return tlog.Hash{}, fmt.Errorf("the log's tree is damaged: a hash has %d bytes", len(hash))
 	}
 	return tlog.Hash(hash), nil
+}
+
+// growTree adds the leaf of change seq to an RFC 6962 tree, given the roots of
+// its complete subtrees. It returns the new roots, and the hashes that the leaf
+// completed, from its own upwards: those that tlog.StoredHashes would give.
+func growTree(frontier []byte, seq int64, leaf []byte) (grown, completed []byte) {
+	hash := tlog.RecordHash(leaf)
+	completed = append(completed, hash[:]...)
+	for range bits.TrailingZeros64(uint64(seq)) {
+		last := len(frontier) - tlog.HashSize
+		hash, frontier = tlog.NodeHash(tlog.Hash(frontier[last:]), hash), frontier[:last]
+		completed = append(completed, hash[:]...)
+	}
+	return append(frontier, hash[:]...), completed
 }

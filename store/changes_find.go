@@ -95,14 +95,3 @@ func (q ChangeQuery) statement(columns string) (sql string, args []any) {
 		`) c WHERE s.name = ANY(` + b.bind(storableOnly(q.Servers)) + `)` + page
 	return sql, b.replanned()
 }
-
-// storableOnly leaves out the texts that no column can hold, and so none can equal.
-func storableOnly[S ~string](values []S) []string {
-	kept := []string{}
-	for _, value := range texts(values) {
-		if storable(value) == value {
-			kept = append(kept, value)
-		}
-	}
-	return kept
-}

@@ -1,6 +1,8 @@
 package store
 
-import "context"
+import (
+	"context"
+)
 
 // manyRows is how many new rows make the planner's statistics worth renewing at
 // once, ahead of autovacuum.

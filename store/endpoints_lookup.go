@@ -5,7 +5,6 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/jackc/pgx/v5"
@@ -181,10 +180,4 @@ func (s *Store) lookUpWhere(ctx context.Context, found Lookup, offset, limit int
 	}
 	found.Endpoints, err = collect(ctx, s.pool, scanEndpoint, selectEndpoints+`WHERE e.id = ANY($1) ORDER BY array_position($1, e.id)`, ids)
 	return found, err
-}
-
-// RegistryKnownAt returns when the last complete pull of the registry began, or the zero time.
-func (s *Store) RegistryKnownAt(ctx context.Context) (time.Time, error) {
-	at, err := one(ctx, s.pool, pgx.RowTo[*time.Time], `SELECT max(checkpoint) FROM sources`)
-	return orZero(at), err
 }

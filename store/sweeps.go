@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/decide"
 )
 
 // Scope says which listed endpoints a sweep visits.
@@ -105,6 +107,11 @@ func (s *Store) NoteProblem(ctx context.Context, id int64, problem string) error
 	return err
 }
 
+// FirstSweep returns the oldest sweep; nil if there is none.
+func (s *Store) FirstSweep(ctx context.Context) (*Sweep, error) {
+	return s.sweepWhere(ctx, `id = (SELECT min(id) FROM sweeps)`)
+}
+
 // LatestSweep returns the newest sweep, open or not; nil if there is none.
 func (s *Store) LatestSweep(ctx context.Context) (*Sweep, error) {
 	return s.sweepWhere(ctx, `true`)
@@ -113,6 +120,12 @@ func (s *Store) LatestSweep(ctx context.Context) (*Sweep, error) {
 // LastFinishedSweep returns the newest sweep that ran to its end; nil if there is none.
 func (s *Store) LastFinishedSweep(ctx context.Context) (*Sweep, error) {
 	return s.sweepWhere(ctx, `state = 'finished'`)
+}
+
+// LastPullingSweep returns the newest sweep that has ended, leaving aside the
+// small ones that only read what fell due; nil if there is none.
+func (s *Store) LastPullingSweep(ctx context.Context) (*Sweep, error) {
+	return s.sweepWhere(ctx, `ended_at IS NOT NULL AND (scope <> 'due' OR pulls NOT IN ('[]', 'null'))`)
 }
 
 // readingSweep returns the sweep whose endpoints are due now; nil if there is none.
@@ -181,4 +194,44 @@ func (s *Store) CloseSweep(ctx context.Context, id int64, state SweepState, at t
 		return err
 	})
 	return w, err
+}
+
+// settleStatuses appends a status change for each endpoint whose new status is
+// confirmed. After an outage it appends none, and the sweep's failures count
+// neither towards a status nor towards backing off.
+func (s *Store) settleStatuses(ctx context.Context, tx pgx.Tx, sweep int64, at time.Time) (outage bool, err error) {
+	visited, err := collect(ctx, tx, pgx.RowToStructByPos[decide.SweptEndpoint],
+		`SELECT host_id, status, settled, streak FROM endpoints WHERE swept = $1 AND NOT deferred`, sweep)
+	if err != nil {
+		return false, err
+	}
+	if decide.Outage(visited) {
+		_, err := tx.Exec(ctx, `
+			UPDATE endpoints SET streak = 0, failures = greatest(failures - 1, 0), pace = 'sweep', due_at = $2
+			WHERE swept = $1 AND NOT deferred AND status = ANY($3)`, sweep, at, texts(decide.NotReached))
+		return true, err
+	}
+
+	unsettled, err := collect(ctx, tx, scanState, selectStates+`WHERE status <> settled AND streak > 0 ORDER BY e.id FOR UPDATE OF e`)
+	if err != nil {
+		return false, err
+	}
+	var (
+		changes []changeRow
+		ids     []int64
+	)
+	for _, e := range unsettled {
+		if !e.StatusConfirmed() {
+			continue
+		}
+		log, err := loggedChanges(ctx, tx, e.id, e.StatusLogSince(at))
+		if err != nil {
+			return false, err
+		}
+		changes, ids = append(changes, e.changeRows(nil, decide.StatusChange(e.State, log, at))...), append(ids, e.id)
+	}
+	if _, err := tx.Exec(ctx, `UPDATE endpoints SET settled = status, settled_at = checked_at WHERE id = ANY($1)`, ids); err != nil {
+		return false, err
+	}
+	return false, s.appendToLog(ctx, tx, changes)
 }

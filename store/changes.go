@@ -1,0 +1,89 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/decide"
+	"github.com/mcpmonitor/mcp-monitor/toolset"
+)
+
+// changeColumns is what scanChange reads, from changes c.
+const changeColumns = `c.seq, c.at, c.previous_at, c.server, c.endpoint, c.kind, c.severity, c.flags, c.summary,
+	c.before, c.after, c.repeats, c.classifier, c.imported, c.retracted, c.details, c.content_hash`
+
+func scanChange(row pgx.CollectableRow) (c Change, err error) {
+	err = row.Scan(&c.Seq, &c.At, &c.PreviousAt, &c.Server, &c.Endpoint, &c.Kind, &c.Severity, &c.Flags, &c.Summary,
+		&c.Before, &c.After, &c.Repeats, &c.Classifier, &c.Imported, &c.Retracted, (*[]byte)(&c.Details), &c.ContentHash)
+	return c, err
+}
+
+// Change returns the change numbered seq, or ErrNotFound.
+func (s *Store) Change(ctx context.Context, seq int64) (Change, error) {
+	return one(ctx, s.pool, scanChange, `SELECT `+changeColumns+` FROM changes c WHERE seq = $1`, seq)
+}
+
+// ChangesAfter returns the first limit changes that follow seq after, in order.
+// A reader that resumes after the last one it got misses nothing.
+func (s *Store) ChangesAfter(ctx context.Context, after int64, limit int) ([]Change, error) {
+	return collect(ctx, s.pool, scanChange,
+		`SELECT `+changeColumns+` FROM changes c WHERE seq > $1 ORDER BY seq LIMIT $2`, after, limit)
+}
+
+// loggedChanges returns an endpoint's changes since a time that can repeat, oldest first.
+func loggedChanges(ctx context.Context, q querier, endpoint int64, since time.Time) ([]decide.LoggedChange, error) {
+	return collect(ctx, q, pgx.RowToStructByPos[decide.LoggedChange], `SELECT seq, at, kind, identity, after FROM changes
+		WHERE endpoint_id = $1 AND at >= $2 AND identity IS NOT NULL ORDER BY at, seq`, endpoint, since)
+}
+
+// SeqBefore returns the last change made before a time; 0 if there is none.
+func (s *Store) SeqBefore(ctx context.Context, at time.Time) (int64, error) {
+	return one(ctx, s.pool, pgx.RowTo[int64],
+		`SELECT coalesce((SELECT seq FROM changes WHERE at < $1 ORDER BY at DESC, seq DESC LIMIT 1), 0)`, at)
+}
+
+// ServerDay is how many changes of one severity a server made on a UTC day.
+type ServerDay struct {
+	Day      time.Time
+	Severity toolset.Severity
+	Changes  int
+	Flagged  bool
+}
+
+// ServerDays counts a server's changes between two times, both included.
+func (s *Store) ServerDays(ctx context.Context, server int64, from, until time.Time) ([]ServerDay, error) {
+	after, err := s.SeqBefore(ctx, from)
+	if err != nil {
+		return nil, err
+	}
+	var b bindings
+	sql := `SELECT (at AT TIME ZONE 'UTC')::date, severity, count(*), bool_or(flags <> '{}') FROM changes
+		WHERE server_id = ` + b.bind(server) + ` AND seq > ` + b.bind(after) + ` AND at <= ` + b.bind(until) + ` GROUP BY 1, 2 ORDER BY 1, 2`
+	return collect(ctx, s.pool, pgx.RowToStructByPos[ServerDay], sql, b.replanned()...)
+}
+
+// RetractionTimes returns when each tombstone among the changes was retracted, by seq.
+func (s *Store) RetractionTimes(ctx context.Context, changes []Change) (map[int64]time.Time, error) {
+	var seqs []int64
+	for _, c := range changes {
+		if c.Retracted {
+			seqs = append(seqs, c.Seq)
+		}
+	}
+	times := map[int64]time.Time{}
+	if len(seqs) == 0 {
+		return times, nil
+	}
+	type tombstone struct {
+		Seq int64
+		At  time.Time
+	}
+	found, err := collect(ctx, s.pool, pgx.RowToStructByPos[tombstone],
+		`SELECT seq, at FROM retractions, unnest(changes) seq WHERE changes && $1 AND seq = ANY($1)`, seqs)
+	for _, t := range found {
+		times[t.Seq] = t.At.UTC()
+	}
+	return times, err
+}

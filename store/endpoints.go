@@ -1,0 +1,110 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/decide"
+	"github.com/mcpmonitor/mcp-monitor/robots"
+)
+
+// selectEndpoints is a query for scanEndpoint, over endpoints e and servers s.
+const selectEndpoints = `
+	SELECT e.id, s.name, e.url, e.transport, e.status, e.detail, e.checked_at,
+		v.url, v.allowed, v.agent_group, v.rule, v.line,
+		e.last_read_at, l.tools, l.digest, l.extras_digest, e.protocol, c.url, c.tools
+	FROM endpoints e
+	JOIN servers s ON s.id = e.server_id
+	LEFT JOIN verdicts v ON v.id = e.verdict_id
+	LEFT JOIN lists l ON l.id = e.list_id
+	LEFT JOIN cards c ON c.id = e.card_id `
+
+func scanEndpoint(row pgx.CollectableRow) (e Endpoint, err error) {
+	var (
+		decided, group, rule, cardURL *string
+		allowed                       *bool
+		line, cardTools               *int
+	)
+	err = row.Scan(&e.ID, &e.Server, &e.URL, &e.Transport, &e.Status, &e.Detail, &e.CheckedAt,
+		&decided, &allowed, &group, &rule, &line,
+		&e.LastReadAt, &e.Tools, &e.Digest, &e.ExtrasDigest, &e.Protocol, &cardURL, &cardTools)
+	if decided != nil {
+		e.Robots = &robots.Verdict{URL: *decided, Allowed: orZero(allowed), Group: orZero(group), Rule: orZero(rule), Line: orZero(line)}
+	}
+	if cardURL != nil {
+		e.Card = &CardSummary{URL: *cardURL, Tools: cardTools}
+	}
+	return e, err
+}
+
+// CountByStatus returns how many endpoints have each status now.
+func (s *Store) CountByStatus(ctx context.Context) (map[Status]int, error) {
+	return countStatuses(ctx, s.pool, `SELECT status, count(*) FROM endpoints GROUP BY 1`)
+}
+
+func countStatuses(ctx context.Context, q querier, sql string, args ...any) (map[Status]int, error) {
+	var (
+		status Status
+		n      int
+	)
+	counts := map[Status]int{}
+	rows, _ := q.Query(ctx, sql, args...) // the rows carry the error too
+	_, err := pgx.ForEachRow(rows, []any{&status, &n}, func() error {
+		counts[status] = n
+		return nil
+	})
+	return counts, err
+}
+
+// EndpointsAt returns the endpoints that are listed as url, or dialled as target
+// on host: listed ones first, and then the last read first.
+func (s *Store) EndpointsAt(ctx context.Context, url, target, host string) ([]Endpoint, error) {
+	where, args := `e.url = $1 OR e.target = $2`, []any{storable(url), storable(target)}
+	// Only the entry knows the host that a variable leads to, so no index finds such a URL.
+	if !strings.Contains(url, "{") {
+		where = `(` + where + `) AND ` + onHost("$3")
+		args = append(args, storable(host))
+	}
+	return collect(ctx, s.pool, scanEndpoint, selectEndpoints+`WHERE `+where+`
+		ORDER BY e.status = 'delisted', e.last_read_at DESC NULLS LAST, e.id`, args...)
+}
+
+// LeadingEndpoint returns the endpoint that best stands for a server at a time:
+// one that was listed then, and of those one that had been read, if any had.
+func (s *Store) LeadingEndpoint(ctx context.Context, server int64, at time.Time) (int64, error) {
+	return one(ctx, s.pool, pgx.RowTo[int64], `
+		SELECT e.id FROM endpoints e
+		LEFT JOIN LATERAL (SELECT bool_or(until_at IS NULL OR until_at > $2) AS listed, max(until_at) AS dropped
+			FROM listings WHERE endpoint_id = e.id AND from_at <= $2) l ON true
+		WHERE e.server_id = $1
+		ORDER BY l.listed DESC NULLS LAST, CASE WHEN NOT l.listed THEN l.dropped END DESC,
+			EXISTS (SELECT FROM observations WHERE endpoint_id = e.id AND status = 'ok' AND from_at <= $2) DESC,
+			e.status = 'ok' DESC, e.id
+		LIMIT 1`, server, at)
+}
+
+// EndpointGreeting returns the server info and the instructions of an endpoint's
+// last good read, as served; nil where it gave none.
+func (s *Store) EndpointGreeting(ctx context.Context, endpoint int64) (info, instructions json.RawMessage, err error) {
+	err = s.pool.QueryRow(ctx, `
+		SELECT (SELECT body FROM blobs WHERE hash = server_info), (SELECT body FROM blobs WHERE hash = instructions)
+		FROM endpoints WHERE id = $1`, endpoint).Scan((*[]byte)(&info), (*[]byte)(&instructions))
+	return info, decide.StatedInstructions(instructions), err
+}
+
+// Defer gives up on endpoints for now. It counts as no sighting, and they come first next time.
+func (s *Store) Defer(ctx context.Context, endpoints []*DueEndpoint, sweep int64, next Next) error {
+	ids := make([]int64, len(endpoints))
+	for i, e := range endpoints {
+		ids[i] = e.state.id
+	}
+	_, err := s.pool.Exec(ctx, `
+		UPDATE endpoints SET deferred = true, swept = greatest(swept, $2), due_at = $4, requested_at = NULL,
+			pace = CASE WHEN requested_at IS NULL THEN $3 ELSE 'soon' END
+		WHERE id = ANY($1) AND status <> 'delisted'`, ids, sweep, next.Pace, next.Due)
+	return err
+}

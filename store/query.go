@@ -1,0 +1,130 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/decide"
+	"github.com/mcpmonitor/mcp-monitor/internal/plain"
+)
+
+// querier is a pool or a transaction.
+type querier interface {
+	Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error)
+	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
+	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
+}
+
+// inTx runs work in a transaction, and again if Postgres ended it to break a deadlock.
+func (s *Store) inTx(ctx context.Context, work func(pgx.Tx) error) error {
+	const deadlockDetected = "40P01"
+	for tries := 1; ; tries++ {
+		err := pgx.BeginFunc(ctx, s.pool, work)
+		if failure, ok := errors.AsType[*pgconn.PgError](err); !ok || failure.Code != deadlockDetected || tries == 5 {
+			return err
+		}
+	}
+}
+
+// inReadTx runs queries that must all see the record as it stood at one moment.
+func (s *Store) inReadTx(ctx context.Context, read func(pgx.Tx) error) error {
+	return pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, read)
+}
+
+// collect runs a query and scans each of its rows.
+func collect[T any](ctx context.Context, q querier, scan pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
+	rows, err := q.Query(ctx, sql, args...)
+	if err != nil {
+		return nil, err
+	}
+	return pgx.CollectRows(rows, scan)
+}
+
+// one runs a query and scans its first row, or returns ErrNotFound.
+func one[T any](ctx context.Context, q querier, scan pgx.RowToFunc[T], sql string, args ...any) (T, error) {
+	rows, _ := q.Query(ctx, sql, args...) // the rows carry the error too
+	value, err := pgx.CollectOneRow(rows, scan)
+	if errors.Is(err, pgx.ErrNoRows) {
+		err = ErrNotFound
+	}
+	return value, err
+}
+
+// bindings collects the arguments of a statement that is put together from parts.
+type bindings struct{ values []any }
+
+// bind returns the placeholder of a new argument.
+func (b *bindings) bind(value any) string {
+	b.values = append(b.values, value)
+	return "$" + strconv.Itoa(len(b.values))
+}
+
+// replanned returns the arguments, after an option that has Postgres plan the
+// statement for these very values: no one plan suits both rare and common ones.
+func (b *bindings) replanned() []any {
+	return append([]any{pgx.QueryExecModeCacheDescribe}, b.values...)
+}
+
+// defaultPage is the length of a page whose query gives no limit.
+const defaultPage = 100
+
+func pageLength(limit int) int {
+	if limit <= 0 {
+		return defaultPage
+	}
+	return limit
+}
+
+// nullable returns nil for the zero value.
+func nullable[T comparable](v T) *T {
+	var zero T
+	if v == zero {
+		return nil
+	}
+	return &v
+}
+
+// orZero returns the zero value for nil.
+func orZero[T any](p *T) (v T) {
+	if p != nil {
+		v = *p
+	}
+	return v
+}
+
+func texts[S ~string](values []S) []string {
+	out := make([]string, len(values))
+	for i, v := range values {
+		out[i] = string(v)
+	}
+	return out
+}
+
+// Text and times as their columns keep them.
+var storable, instant = plain.Storable, decide.Instant
+
+// storableOnly leaves out the texts that no column can hold, and so none can equal.
+func storableOnly[S ~string](values []S) []string {
+	kept := []string{}
+	for _, value := range texts(values) {
+		if storable(value) == value {
+			kept = append(kept, value)
+		}
+	}
+	return kept
+}
+
+// EndOfTime is later than anything in the record, whatever the clocks that wrote it.
+var EndOfTime = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
+
+func orEndOfTime(t time.Time) time.Time {
+	if t.IsZero() {
+		return EndOfTime
+	}
+	return t
+}

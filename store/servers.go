@@ -1,0 +1,93 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/mcpmonitor/mcp-monitor/toolset"
+)
+
+// serverColumns is what scanServer reads, from servers s.
+const serverColumns = `s.id, s.name, s.title, s.description, s.version, s.listed, s.deprecated, s.first_listed_at`
+
+func scanServer(row pgx.CollectableRow) (s Server, err error) {
+	s.Endpoints = []Endpoint{}
+	err = row.Scan(&s.ID, &s.Name, &s.Title, &s.Description, &s.Version, &s.Listed, &s.Deprecated, &s.FirstListedAt)
+	return s, err
+}
+
+// Server returns the server with exactly this name, or ErrNotFound.
+func (s *Store) Server(ctx context.Context, name string) (Server, error) {
+	if storable(name) != name {
+		return Server{}, ErrNotFound
+	}
+	server, err := one(ctx, s.pool, scanServer, `SELECT `+serverColumns+` FROM servers s WHERE name = $1`, name)
+	if err != nil {
+		return server, err
+	}
+	servers := []Server{server}
+	err = attachEndpoints(ctx, s.pool, servers)
+	return servers[0], err
+}
+
+// attachEndpoints fills in each server's Endpoints.
+func attachEndpoints(ctx context.Context, q querier, servers []Server) error {
+	ids := make([]int64, len(servers))
+	byName := make(map[string]*Server, len(servers))
+	for i := range servers {
+		ids[i], byName[servers[i].Name] = servers[i].ID, &servers[i]
+	}
+	endpoints, err := collect(ctx, q, scanEndpoint,
+		selectEndpoints+`WHERE e.server_id = ANY($1) ORDER BY e.status = 'delisted', e.id`, ids)
+	for _, e := range endpoints {
+		byName[e.Server].Endpoints = append(byName[e.Server].Endpoints, e)
+	}
+	return err
+}
+
+// ServersInAnyCase returns the names that differ from name at most by the case of ASCII letters.
+func (s *Store) ServersInAnyCase(ctx context.Context, name string) ([]string, error) {
+	return collect(ctx, s.pool, pgx.RowTo[string],
+		`SELECT name FROM servers WHERE lower(name) = lower($1 COLLATE "C") ORDER BY name || '' LIMIT 20`, storable(name))
+}
+
+// UnknownServers returns those of the names that no server has.
+func (s *Store) UnknownServers(ctx context.Context, names []string) ([]string, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	known, err := collect(ctx, s.pool, pgx.RowTo[string], `SELECT name FROM servers WHERE name = ANY($1)`, storableOnly(names))
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(known, name) }), err
+}
+
+// Calm says for how long a server has been seen not to change.
+type Calm struct {
+	// ChangedAt is its last change that a caller could notice: of tools, instructions
+	// or card, if it is flagged or at least of wording; or a breaking one of its entry.
+	ChangedAt *time.Time
+	// WatchedSince is when the unbroken watch of all its listed endpoints began.
+	WatchedSince *time.Time
+}
+
+// noticeable is the condition on changes c that a caller of the server could notice.
+var noticeable = `CASE WHEN c.kind IN ('tools', 'instructions', 'card') THEN ` + passing(toolset.Wording) + `
+	ELSE c.kind = 'registry' AND c.severity = 'breaking' END`
+
+// Calm returns a server's Calm. Failed or refused visits break the watch if they
+// keep an endpoint from being read for longer than gap.
+func (s *Store) Calm(ctx context.Context, server int64, gap time.Duration) (c Calm, err error) {
+	err = s.pool.QueryRow(ctx, `
+		SELECT (SELECT at FROM changes c WHERE server_id = $1 AND `+noticeable+` ORDER BY seq DESC LIMIT 1),
+		(SELECT max(from_at) FROM (
+			SELECT o.from_at, o.status = 'ok' AND NOT o.retracted AS read,
+				lag(o.status = 'ok' AND NOT o.retracted) OVER earlier AS follows_read,
+				max(o.until_at) FILTER (WHERE o.status = 'ok' AND NOT o.retracted) OVER earlier AS read_before
+			FROM endpoints e JOIN observations o ON o.endpoint_id = e.id WHERE e.server_id = $1 AND e.status <> 'delisted'
+			WINDOW earlier AS (PARTITION BY e.id ORDER BY o.from_at, o.id ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
+		) runs WHERE read AND (read_before IS NULL OR (NOT follows_read AND from_at - read_before > $2::interval)))`,
+		server, gap).Scan(&c.ChangedAt, &c.WatchedSince)
+	return c, err
+}
