@@ -69,11 +69,20 @@ func TestExportsOverHTTP(t *testing.T) {
 	begin := func(t *testing.T) *http.Response {
 		req, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, site.URL+"/export/changes.jsonl", nil) // the URL is valid
 		req.Header.Set("Accept-Encoding", "identity")
-		resp, err := site.Client().Do(req)
-		if err != nil || resp.StatusCode != http.StatusOK {
-			t.Fatalf("got %v, %v", resp, err)
+		var resp *http.Response
+		// An export whose reader has left gives up its turn some time later.
+		r.Await("a turn", func() bool {
+			got, err := site.Client().Do(req)
+			if err != nil {
+				t.Fatal(err)
+			}
+			t.Cleanup(func() { got.Body.Close() })
+			resp = got
+			return got.StatusCode != http.StatusServiceUnavailable
+		})
+		if resp.StatusCode != http.StatusOK {
+			t.Fatalf("got %v", resp)
 		}
-		t.Cleanup(func() { resp.Body.Close() })
 		return resp
 	}
 	t.Run("leave connections for pages while readers stall", func(t *testing.T) {
