@@ -67,6 +67,8 @@ func TestAFeedIsNotModifiedUntilThereIsNewsAndAnnouncesAFlipOnce(t *testing.T) {
 	if empty := parseFeed(t, site.page("/feed.atom")); len(empty.IDs) != 0 {
 		t.Errorf("an empty record has entries: %v", empty.Titles)
 	}
+	// The log's time never goes back, so the first two sweeps log at one instant, however slow they are.
+	r.Count(`UPDATE log_head SET at = $1 RETURNING 1`, r.Now().Add(10*time.Minute))
 	r.Add(forecastServer, forecastURL, sim.Server{Tools: sim.Tools(forecastBefore)})
 	r.Sweep()
 	for _, step := range []struct {
@@ -83,6 +85,9 @@ func TestAFeedIsNotModifiedUntilThereIsNewsAndAnnouncesAFlipOnce(t *testing.T) {
 		r.Advance(step.wait)
 		r.Update(forecastURL, func(s *sim.Server) { s.Tools = sim.Tools(step.tool) })
 		r.Sweep()
+		if date := site.get("/feed.atom").header.Get("Last-Modified"); step.wait == 0 && date != held.Get("Last-Modified") {
+			t.Errorf("the feed's date moved to %s", date)
+		}
 		for condition, validator := range map[string]string{"If-None-Match": "ETag", "If-Modified-Since": "Last-Modified"} {
 			if got := site.get("/feed.atom", condition, held.Get(validator)); got.status != step.status {
 				t.Errorf("at %s, %s gave %d, want %d", r.Now(), condition, got.status, step.status)
