@@ -10,10 +10,6 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
-func init() {
-	register[auditCommand]("Publishers", "audit", "Decide every stored read again from the robots.txt stored with it.")
-}
-
 type auditCommand struct {
 	JSON bool `help:"Print JSON, a finding a line."`
 	databaseFlags

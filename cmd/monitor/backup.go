@@ -8,11 +8,6 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
-func init() {
-	register[backupCommand]("Run", "backup", "Write the whole database to a file; sweeps may go on meanwhile.")
-	register[restoreCommand]("Run", "restore", "Load a backup into a new data folder or an empty database.")
-}
-
 type backupCommand struct {
 	File string `arg:"" help:"The file to write."`
 	databaseFlags

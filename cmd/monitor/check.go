@@ -15,10 +15,6 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
 
-func init() {
-	register[checkCommand]("Operators", "check", "Compare the servers of an MCP client's config with mcp.lock, for CI.")
-}
-
 type checkCommand struct {
 	Servers []string      `arg:"" optional:"" name:"config|url" help:"Config files or URLs (default: the servers of the lock, or of the usual configs here)."`
 	Lock    string        `default:"mcp.lock" placeholder:"FILE" help:"The lock (default: ${default})."`

@@ -13,10 +13,6 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
-func init() {
-	register[crawlCommand]("Run", "crawl", "Run one sweep, then exit.")
-}
-
 type crawlCommand struct {
 	JSON bool `name:"json" help:"Print the sweep as JSON."`
 	Due  bool `help:"Read only what the scheduler would, and pull the registry incrementally."`

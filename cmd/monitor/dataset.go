@@ -13,10 +13,6 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
-func init() {
-	register[datasetCommand]("Researchers", "dataset", "Write the whole record as a folder that can be cited and verified.")
-}
-
 type datasetCommand struct {
 	Dir       string   `arg:"" help:"A new or empty folder."`
 	Format    []string `placeholder:"FORMAT" help:"Only this format of each table: jsonl, csv or parquet; may repeat. changes.jsonl is always written."`

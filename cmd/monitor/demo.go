@@ -14,10 +14,6 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/web"
 )
 
-func init() {
-	register[demoCommand]("Run", "demo", "Serve weeks of simulated history, offline, from a database of its own.")
-}
-
 type demoCommand struct {
 	siteFlags
 	DataDir string `placeholder:"DIR" help:"Where to keep the demo's database while it runs (default: the temporary folder)."`

@@ -13,10 +13,6 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
 
-func init() {
-	register[diffCommand]("Operators", "diff", "Say what changed between two saved tool lists, and whether it breaks callers.")
-}
-
 type diffCommand struct {
 	Old  string `arg:"" help:"The earlier list: an array of tools, a tools/list result or a JSON-RPC response; - for standard input."`
 	New  string `arg:"" help:"The later list."`

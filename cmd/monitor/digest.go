@@ -11,10 +11,6 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
 
-func init() {
-	register[digestCommand]("Operators", "digest", "Print the mcp-tool-set-digest/1 digests of a saved tool list.")
-}
-
 type digestCommand struct {
 	File string `arg:"" help:"An array of tools, a tools/list result or a JSON-RPC response; - for standard input."`
 	JSON bool   `help:"Print JSON."`

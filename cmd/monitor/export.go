@@ -14,10 +14,6 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
-func init() {
-	register[exportCommand]("Researchers", "export", "Write a table of the record as JSONL, CSV or Parquet.")
-}
-
 type exportCommand struct {
 	Table    string   `arg:"" help:"changes, endpoints, tools, robots, observations or coverage."`
 	Format   string   `placeholder:"FORMAT" help:"jsonl, csv or parquet (default: by the extension of --output, else jsonl)."`

@@ -15,10 +15,6 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
-func init() {
-	register[importCommand]("Researchers", "import", "Load a dated snapshot of the registry, as history from before the first sweep.")
-}
-
 type importCommand struct {
 	File            string `arg:"" help:"Saved pages of the registry, an array of entries, or an entry a line."`
 	At              string `required:"" placeholder:"TIME" help:"When the snapshot was taken: a date (its start, in UTC) or an RFC 3339 time."`

@@ -34,15 +34,29 @@ type console struct {
 	out, err io.Writer
 }
 
-// commands holds a constructor for each command; each command's file adds its own.
-var commands []func() kong.Option
-
-// register adds a command. C is its flags, and has a method
+// commands lists every command. Its struct holds its flags, and has a method
 // Run(context.Context, console) error.
-func register[C any](group, name, help string) {
-	commands = append(commands, func() kong.Option {
-		return kong.DynamicCommand(name, help, group, new(C))
-	})
+func commands() []kong.Option {
+	return []kong.Option{
+		kong.DynamicCommand("serve", "The main job: sweep on a schedule, and serve the site.", "Run", new(serveCommand)),
+		kong.DynamicCommand("crawl", "Run one sweep, then exit.", "Run", new(crawlCommand)),
+		kong.DynamicCommand("demo", "Serve weeks of simulated history, offline, from a database of its own.", "Run", new(demoCommand)),
+		kong.DynamicCommand("backup", "Write the whole database to a file; sweeps may go on meanwhile.", "Run", new(backupCommand)),
+		kong.DynamicCommand("restore", "Load a backup into a new data folder or an empty database.", "Run", new(restoreCommand)),
+		kong.DynamicCommand("migrate", "Bring the database to this release's schema, as every command that opens it does.", "Run", new(migrateCommand)),
+		kong.DynamicCommand("version", "Print the version.", "Run", new(versionCommand)),
+		kong.DynamicCommand("check", "Compare the servers of an MCP client's config with mcp.lock, for CI.", "Operators", new(checkCommand)),
+		kong.DynamicCommand("diff", "Say what changed between two saved tool lists, and whether it breaks callers.", "Operators", new(diffCommand)),
+		kong.DynamicCommand("digest", "Print the mcp-tool-set-digest/1 digests of a saved tool list.", "Operators", new(digestCommand)),
+		kong.DynamicCommand("robots", "Say whether robots.txt allows each URL and by which line, or mend the file.", "Publishers", new(robotsCommand)),
+		kong.DynamicCommand("audit", "Decide every stored read again from the robots.txt stored with it.", "Publishers", new(auditCommand)),
+		kong.DynamicCommand("retract", "Withdraw what was read from a server, leaving tombstones in the log.", "Publishers", new(retractCommand)),
+		kong.DynamicCommand("export", "Write a table of the record as JSONL, CSV or Parquet.", "Researchers", new(exportCommand)),
+		kong.DynamicCommand("dataset", "Write the whole record as a folder that can be cited and verified.", "Researchers", new(datasetCommand)),
+		kong.DynamicCommand("verify", "Check a dataset or a running monitor against the signed log.", "Researchers", new(verifyCommand)),
+		kong.DynamicCommand("import", "Load a dated snapshot of the registry, as history from before the first sweep.", "Researchers", new(importCommand)),
+		kong.DynamicCommand("survey", "Set RFC 9309 beside a first-match parser, over a list of endpoint URLs.", "Researchers", new(surveyCommand)),
+	}
 }
 
 func main() {
@@ -65,9 +79,6 @@ func run(ctx context.Context, args []string, con console) int {
 		kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.Bind(con),
 	}
-	for _, command := range commands {
-		options = append(options, command())
-	}
 	switch {
 	case len(args) == 0:
 		args = []string{"--help"}
@@ -77,7 +88,7 @@ func run(ctx context.Context, args []string, con console) int {
 		args = []string{"version"}
 	}
 	var common profileFlags
-	parsed, err := kong.Must(&common, options...).Parse(args)
+	parsed, err := kong.Must(&common, append(options, commands()...)...).Parse(args)
 	if helped {
 		return exitFine
 	}

@@ -7,10 +7,6 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
-func init() {
-	register[migrateCommand]("Run", "migrate", "Bring the database to this release's schema, as every command that opens it does.")
-}
-
 type migrateCommand struct {
 	databaseFlags
 }

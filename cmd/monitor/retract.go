@@ -17,10 +17,6 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
-func init() {
-	register[retractCommand]("Publishers", "retract", "Withdraw what was read from a server, leaving tombstones in the log.")
-}
-
 type retractCommand struct {
 	Subject   string `arg:"" optional:"" name:"name|url" help:"A server's name, or an endpoint's URL under every name that lists it."`
 	Reason    string `required:"" placeholder:"TEXT" help:"Why; it is kept with the time."`

@@ -15,10 +15,6 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/robots"
 )
 
-func init() {
-	register[robotsCommand]("Publishers", "robots", "Say whether robots.txt allows each URL and by which line, or mend the file.")
-}
-
 // maxRobotsFile is what --file may hold. Only robots.MaxSize of it is parsed.
 const maxRobotsFile = 64 << 20
 

@@ -10,10 +10,6 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/web"
 )
 
-func init() {
-	register[serveCommand]("Run", "serve", "The main job: sweep on a schedule, and serve the site.")
-}
-
 type serveCommand struct {
 	Role string `enum:"all,web,worker" default:"all" help:"What this process does: all, web (only the site) or worker (only sweeps, with /healthz and /metrics if --listen is given)."`
 	siteFlags

@@ -16,10 +16,6 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/internal/textfile"
 )
 
-func init() {
-	register[surveyCommand]("Researchers", "survey", "Set RFC 9309 beside a first-match parser, over a list of endpoint URLs.")
-}
-
 const maxPanel = 64 << 20
 
 type surveyCommand struct {

@@ -22,10 +22,6 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/internal/weburl"
 )
 
-func init() {
-	register[verifyCommand]("Researchers", "verify", "Check a dataset or a running monitor against the signed log.")
-}
-
 type verifyCommand struct {
 	Target     string        `arg:"" name:"dir-or-url" help:"A dataset's folder, or a monitor's URL."`
 	Checkpoint string        `placeholder:"FILE" help:"A checkpoint saved earlier, which the log must extend."`

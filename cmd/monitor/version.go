@@ -7,10 +7,6 @@ import (
 	"runtime/debug"
 )
 
-func init() {
-	register[versionCommand]("Run", "version", "Print the version.")
-}
-
 // release is set by a release build: -ldflags "-X main.release=v1.2.3".
 var release string
 
