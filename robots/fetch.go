@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"github.com/andybalholm/brotli"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/weburl"
 )
 
 const maxRedirects = 5
@@ -55,7 +57,8 @@ func Fetch(ctx context.Context, hc *http.Client, u *url.URL) (*Response, error) 
 	client := *hc
 	client.Jar = nil
 	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	at := &url.URL{Scheme: u.Scheme, Host: u.Host, Path: ownPath}
+	at := weburl.Origin(u)
+	at.Path = ownPath
 	for redirects := 0; ; redirects++ {
 		r, err := get(ctx, &client, at)
 		if err != nil {
@@ -68,10 +71,9 @@ func Fetch(ctx context.Context, hc *http.Client, u *url.URL) (*Response, error) 
 		if location == "" {
 			return nil, fmt.Errorf("fetch robots.txt: %s answered %d with no Location", at, r.Status)
 		}
-		if at, err = at.Parse(location); err != nil {
+		if at, err = weburl.Resolve(at, location); err != nil {
 			return nil, fmt.Errorf("fetch robots.txt: follow the redirect from %s: %w", r.URL, err)
 		}
-		at.User, at.Fragment = nil, ""
 	}
 }
 

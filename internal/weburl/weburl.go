@@ -1,5 +1,5 @@
-// Package weburl spells the parts of a URL in one way, so that URLs can be
-// compared, grouped and counted.
+// Package weburl spells a URL in one way. Every URL that is fetched, judged,
+// compared, grouped or counted passes through it.
 package weburl
 
 import (
@@ -25,6 +25,9 @@ func Host(u *url.URL) string {
 func Origin(u *url.URL) *url.URL {
 	origin := &url.URL{Scheme: strings.ToLower(u.Scheme)}
 	port := u.Port()
+	for len(port) > 1 && port[0] == '0' {
+		port = port[1:]
+	}
 	if (origin.Scheme == "https" && port == "443") || (origin.Scheme == "http" && port == "80") {
 		port = ""
 	}
