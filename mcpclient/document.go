@@ -96,7 +96,7 @@ func validator(value string) string {
 
 // readDocument returns r's body if it is a JSON object or array.
 func readDocument(r *reply) ([]byte, error) {
-	if f := challenge(r.Response, nil); f != nil {
+	if f := blocked(r.Response, nil); f != nil {
 		return nil, f
 	}
 	if strings.HasPrefix(strings.ToLower(r.Header.Get("Content-Type")), "text/event-stream") {
@@ -118,7 +118,7 @@ func readDocument(r *reply) ([]byte, error) {
 
 	text := textfile.Decode(body.Bytes())
 	if trimmed := bytes.TrimSpace(text); len(trimmed) == 0 || trimmed[0] != '{' && trimmed[0] != '[' {
-		if f := challenge(r.Response, text[:min(len(text), excerptBytes)]); f != nil {
+		if f := blocked(r.Response, text[:min(len(text), excerptBytes)]); f != nil {
 			return nil, f
 		}
 		return nil, nil

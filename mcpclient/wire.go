@@ -197,7 +197,7 @@ func (w *wire) readAnswer(r *reply, header http.Header, at *resumePoint) (result
 
 // checkOpening fails if a body starts as neither JSON nor an event stream does.
 func checkOpening(what string, r *reply, events *eventReader) error {
-	if f := challenge(r.Response, nil); f != nil {
+	if f := blocked(r.Response, nil); f != nil {
 		return f
 	}
 	c, err := events.first()
@@ -214,7 +214,7 @@ func checkOpening(what string, r *reply, events *eventReader) error {
 		return nil
 	}
 	page := r.excerpt(events.in)
-	if f := challenge(r.Response, page); f != nil {
+	if f := blocked(r.Response, page); f != nil {
 		return f
 	}
 	if c == '<' {
