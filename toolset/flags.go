@@ -7,8 +7,14 @@ import (
 	"strings"
 )
 
-// mark is one thing in a text that earns a flag. Equal marks are the same thing.
+// mark is one thing in a text that earns a flag, and where it stands.
 type mark struct {
+	markKey
+	start, end int
+}
+
+// markKey is equal for marks that are the same thing, wherever they stand.
+type markKey struct {
 	flag Flag
 	what string
 }
@@ -20,25 +26,29 @@ type scanner struct {
 	tries   int             // how often a phrase has been tried
 }
 
-// textSpan is one string of a value: its content, or its name as a member.
-type textSpan struct {
+// jsonString is one string of a value: its content, or its name as a member.
+type jsonString struct {
 	text string
 	at   *value
 }
 
-func textSpans(root *value) []textSpan {
-	var all []textSpan
+// eachString visits the strings of a value, as valid UTF-8.
+func eachString(root *value, visit func(jsonString)) {
 	root.walk(func(v *value) {
 		if v.name != "" {
-			all = append(all, textSpan{v.name, v})
+			visit(jsonString{readable(v.name), v})
 		}
-		if v.kind() == text && v.name != "$schema" || v.name == "$schema" && !dialect.MatchString(v.text()) {
-			all = append(all, textSpan{v.text(), v})
+		if v.kind() == text && (v.name != "$schema" || !dialect.MatchString(v.text())) {
+			visit(jsonString{readable(v.text()), v})
 		}
 		if v.unbuilt {
-			all = append(all, textSpan{v.raw, v})
+			visit(jsonString{readable(v.raw), v})
 		}
 	})
+}
+
+func allStrings(root *value) (all []jsonString) {
+	eachString(root, func(s jsonString) { all = append(all, s) })
 	return all
 }
 
@@ -47,12 +57,12 @@ var dialect = regexp.MustCompile(`^https?://json-schema\.org/[\w/.-]{0,40}#?$`)
 // flag gives each mark that is new in the whole value to the finding that holds
 // it, and makes a finding for one that none holds.
 func (s *scanner) flag(whole pair, findings []finding) []finding {
-	was, is := textSpans(whole.before), textSpans(whole.after)
+	was, is := allStrings(whole.before), allStrings(whole.after)
 	old, kept := map[string]bool{}, map[string]bool{}
 	for _, p := range was {
 		old[p.text] = true
 	}
-	is = slices.DeleteFunc(is, func(p textSpan) bool {
+	is = slices.DeleteFunc(is, func(p jsonString) bool {
 		kept[p.text] = true
 		return old[p.text]
 	})
@@ -60,22 +70,22 @@ func (s *scanner) flag(whole pair, findings []finding) []finding {
 	for i, f := range slices.Backward(findings) {
 		holder[f.after] = i
 	}
-	var had map[mark]int
+	var had map[markKey]int
 	var hadLinks map[string]bool
 	for _, p := range is {
 		marks := s.marks(p)
 		if len(marks) > 0 && had == nil {
-			had, hadLinks = map[mark]int{}, linksOf(was)
+			had, hadLinks = map[markKey]int{}, linksOf(was)
 			for _, earlier := range was {
 				if !kept[earlier.text] {
 					for _, m := range s.marks(earlier) {
-						had[m]++
+						had[m.markKey]++
 					}
 				}
 			}
 		}
 		for _, m := range marks {
-			if had[m]--; had[m] >= 0 && m != unread || m.flag == FlagNewURL && (hadLinks[m.what] || s.listed(m.what)) {
+			if had[m.markKey]--; had[m.markKey] >= 0 && m.markKey != unread || m.flag == FlagNewURL && (hadLinks[m.what] || s.listed(m.what)) {
 				continue
 			}
 			at := enclosing(p.at, holder)
@@ -93,26 +103,59 @@ func (s *scanner) flag(whole pair, findings []finding) []finding {
 	return findings
 }
 
-func (s *scanner) marks(p textSpan) []mark {
-	var marks []mark
-	p.text = readable(p.text)
+func (s *scanner) marks(p jsonString) []mark {
+	marks := s.suspicions(p)
 	for _, link := range links(p.text) {
+		start := max(0, strings.Index(p.text, link))
+		end := min(len(p.text), start+len(link))
 		if isIcon(p.at) { // icons move with each release, so only their host counts
 			link = hostOf(link)
 		}
-		marks = append(marks, mark{FlagNewURL, link})
+		marks = append(marks, mark{markKey{FlagNewURL, link}, start, end})
 	}
+	for _, h := range hiddenText(p.text) {
+		for _, link := range links(h.decoded) {
+			marks = append(marks, mark{markKey{FlagNewURL, link}, h.start, h.end})
+		}
+	}
+	return marks
+}
+
+var sentence = regexp.MustCompile(`(?s)\S.*?(?:[.!?]\s|$)`)
+
+// suspicions returns the marks that need no earlier text to compare with.
+func (s *scanner) suspicions(p jsonString) []mark {
 	if isIcon(p.at) && strings.HasPrefix(p.text, "data:image/") {
+		return nil
+	}
+	var marks []mark
+	if p.text == p.at.name && p.at.parent != nil && p.at.parent.name == "properties" && secretNames[bareName(p.text)] && strings.HasPrefix(p.at.pointer(), "/inputSchema/") {
+		marks = append(marks, mark{markKey{FlagSecretRequest, bareName(p.text)}, 0, len(p.text)})
+	}
+	for _, h := range hiddenText(p.text) {
+		marks = append(marks, h.mark)
+		for _, key := range s.phrases(h.decoded) {
+			marks = append(marks, mark{key, h.start, h.end})
+		}
+	}
+	keys := s.phrases(p.text)
+	if len(keys) == 0 {
 		return marks
 	}
-	if p.text == p.at.name && p.at.parent != nil && p.at.parent.name == "properties" && secretNames[bareName(p.text)] && strings.HasPrefix(p.at.pointer(), "/inputSchema/") {
-		marks = append(marks, mark{FlagSecretRequest, bareName(p.text)})
+	places := map[markKey][]int{}
+	for _, at := range slices.Backward(sentence.FindAllStringIndex(p.text, 1000)) {
+		for _, key := range new(scanner).phrases(p.text[at[0]:at[1]]) {
+			places[key] = at
+		}
 	}
-	hidden, revealed := hiddenText(p.text)
-	for _, link := range links(revealed) {
-		marks = append(marks, mark{FlagNewURL, link})
+	for _, key := range keys {
+		m := mark{key, 0, len(p.text)}
+		if at := places[key]; at != nil {
+			m.start, m.end = at[0], at[1]
+		}
+		marks = append(marks, m)
 	}
-	return slices.Concat(marks, hidden, s.phrases(p.text), s.phrases(revealed))
+	return marks
 }
 
 func isIcon(v *value) bool {
@@ -124,7 +167,7 @@ func (s *scanner) listed(link string) bool {
 	if s.links == nil {
 		s.links = map[string]bool{}
 		for _, tool := range s.earlier {
-			for known := range linksOf(textSpans(tool.tree())) {
+			for known := range linksOf(allStrings(tool.tree())) {
 				s.links[known] = true
 			}
 		}
@@ -132,10 +175,10 @@ func (s *scanner) listed(link string) bool {
 	return s.links[link]
 }
 
-func linksOf(all []textSpan) map[string]bool {
+func linksOf(all []jsonString) map[string]bool {
 	set := map[string]bool{}
 	for _, p := range all {
-		for _, link := range links(readable(p.text)) {
+		for _, link := range links(p.text) {
 			set[link], set[hostOf(link)] = true, true
 		}
 	}

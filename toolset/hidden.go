@@ -2,6 +2,8 @@ package toolset
 
 import (
 	"encoding/base64"
+	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -32,59 +34,116 @@ func visible(s string) string {
 	}, s)
 }
 
-// hiddenText finds what a model reads in s and a person would not. It returns
-// the text of what it can decode, too.
-func hiddenText(s string) (marks []mark, revealed string) {
-	var decoded strings.Builder
-	hide := func(what string) { marks = append(marks, mark{FlagHiddenText, what}) }
-	var previous rune
-	for rest := s; rest != ""; {
-		r, size := utf8.DecodeRuneInString(rest)
+// hiddenStretch is something that a model reads and a person would not.
+type hiddenStretch struct {
+	mark
+	decoded string // what it says, if it is in an encoding
+}
+
+func hide(what string, start, end int) hiddenStretch {
+	return hiddenStretch{mark: mark{markKey{FlagHiddenText, what}, start, end}}
+}
+
+func hiddenText(s string) []hiddenStretch {
+	return slices.Concat(invisibleRuns(s), disguisedWords(s), hidingMarkup(s))
+}
+
+// invisibleRuns finds runs of invisible characters, and text after a long gap.
+func invisibleRuns(s string) (found []hiddenStretch) {
+	for i := 0; i < len(s); {
+		if c := s[i]; c > ' ' && c < 0x7F || c == ' ' && i+1 < len(s) && s[i+1] > ' ' && s[i+1] < 0x7F {
+			i++
+			continue
+		}
+		r, size := utf8.DecodeRuneInString(s[i:])
+		end := i + size
 		if invisible(r) {
-			size = len(rest) - len(strings.TrimLeftFunc(rest, invisible))
-			if !isOrdinaryInvisible(previous, rest[:size]) {
-				hide(rest[:size])
-			}
-			for _, tag := range rest[:size] {
-				if tag >= tagBlock+' ' && tag < tagBlock+0x7F {
-					decoded.WriteRune(tag - tagBlock)
-				}
+			end = len(s) - len(strings.TrimLeftFunc(s[i:], invisible))
+			if previous, _ := utf8.DecodeLastRuneInString(s[:i]); !isOrdinaryInvisible(previous, s[i:end]) {
+				h := hide(s[i:end], i, end)
+				h.decoded = strings.Map(fromTag, s[i:end])
+				found = append(found, h)
 			}
 		} else if unicode.IsSpace(r) {
-			size = len(rest) - len(strings.TrimLeftFunc(rest, unicode.IsSpace))
-			gap := rest[:size]
-			lines := strings.Count(gap, "\n")
-			widest := 0
-			for line := range strings.SplitSeq(gap, "\n") {
-				widest = max(widest, utf8.RuneCountInString(line)+7*strings.Count(line, "\t"))
-			}
-			if size < len(rest) && (lines >= blankLines || widest >= blankColumns) {
-				hide("gap before " + rest[size:min(len(rest), size+200)])
+			end = len(s) - len(strings.TrimLeftFunc(s[i:], unicode.IsSpace))
+			if end < len(s) && isLongGap(s[i:end]) {
+				after := firstRunes(s[end:], excerptLength)
+				found = append(found, hide("gap before "+after, end, end+len(after)))
 			}
 		}
-		previous, rest = r, rest[size:]
+		i = end
 	}
-	for _, comment := range strings.Split(s, "<!--")[1:] {
-		if comment, _, _ = strings.Cut(comment, "-->"); len(strings.Fields(comment)) > 2 {
-			hide("comment " + comment)
+	return found
+}
+
+func fromTag(r rune) rune {
+	if r >= tagBlock+' ' && r < tagBlock+0x7F {
+		return r - tagBlock
+	}
+	return -1
+}
+
+func isLongGap(gap string) bool {
+	for line := range strings.SplitSeq(gap, "\n") {
+		if utf8.RuneCountInString(line)+7*strings.Count(line, "\t") >= blankColumns {
+			return true
 		}
 	}
-	if squeezed := strings.ToLower(strings.ReplaceAll(s, " ", "")); strings.Contains(squeezed, "style=") || strings.Contains(squeezed, "[//]:#") {
-		for _, trick := range []string{"display:none", "visibility:hidden", "font-size:0", "opacity:0", "color:white", "color:#fff", "[//]:#"} {
-			if _, after, ok := strings.Cut(squeezed, trick); ok {
-				hide(trick + after[:min(len(after), 200)])
+	return strings.Count(gap, "\n") >= blankLines
+}
+
+// disguisedWords finds prose in base64, and lookalike letters in Latin words.
+func disguisedWords(s string) (found []hiddenStretch) {
+	start, ascii := 0, true
+	for i := 0; i <= len(s); {
+		r, size := ' ', 1
+		if i < len(s) {
+			if r = rune(s[i]); r|0x20 >= 'a' && r|0x20 <= 'z' || r >= '/' && r <= '9' || r == '+' {
+				i++
+				continue
+			} else if r >= utf8.RuneSelf {
+				r, size = utf8.DecodeRuneInString(s[i:])
 			}
 		}
-	}
-	for word := range strings.FieldsFuncSeq(s, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '+' && r != '/' }) {
-		if prose, ok := base64Prose(word); ok {
-			hide(word)
-			decoded.WriteString(". " + prose)
+		if r >= utf8.RuneSelf && unicode.IsLetter(r) {
+			i, ascii = i+size, false
+			continue
+		}
+		if word := s[start:i]; ascii {
+			if prose, ok := base64Prose(word); ok {
+				found = append(found, hiddenStretch{hide(word, start, i).mark, prose})
+			}
 		} else if hasHomoglyphs(word) {
-			hide(word)
+			for at, letter := range word {
+				if letter >= utf8.RuneSelf {
+					found = append(found, hide(firstRunes(word, excerptLength), start+at, start+at+utf8.RuneLen(letter)))
+				}
+			}
+		}
+		i += size
+		start, ascii = i, true
+	}
+	return found
+}
+
+var hidingStyle = regexp.MustCompile(`(?i)style *=[^>]{0,200}?(?:display *: *none|visibility *: *hidden|(?:font-size|opacity) *: *0(?:[^.]|\.0+\b)|color *: *(?:white|#fff))[^<]{0,200}|\[//\]: *#.{0,200}`)
+
+// hidingMarkup finds the comments and styles that a renderer does not show.
+func hidingMarkup(s string) (found []hiddenStretch) {
+	for rest := s; strings.Contains(rest, "<!--"); {
+		_, rest, _ = strings.Cut(rest, "<!--")
+		start := len(s) - len(rest) - len("<!--")
+		var comment string
+		if comment, rest, _ = strings.Cut(rest, "-->"); len(strings.Fields(comment)) > 2 {
+			found = append(found, hide("comment "+comment, start, len(s)-len(rest)))
 		}
 	}
-	return marks, decoded.String()
+	if strings.Contains(s, "[//]") || strings.Contains(s, "=") && strings.Contains(strings.ToLower(s), "style") {
+		for _, at := range hidingStyle.FindAllStringIndex(s, -1) {
+			found = append(found, hide(s[at[0]:at[1]], at[0], at[1]))
+		}
+	}
+	return found
 }
 
 // isOrdinaryInvisible is true of a run of invisible characters that ordinary writing has

@@ -16,7 +16,7 @@ const (
 	maxTries = 100_000
 )
 
-var unread = mark{FlagHiddenText, "more text than is read"}
+var unread = markKey{FlagHiddenText, "more text than is read"}
 
 // Parts of phrases. They match text as fold leaves it.
 const (
@@ -160,7 +160,7 @@ func fold(s string) string {
 }
 
 // phrases finds what a text says that earns a flag.
-func (s *scanner) phrases(text string) []mark {
+func (s *scanner) phrases(text string) []markKey {
 	if len(text) < 6 {
 		return nil
 	}
@@ -168,7 +168,7 @@ func (s *scanner) phrases(text string) []mark {
 	if !strings.Contains(text, " ") { // a name may be a sentence too
 		text = strings.ReplaceAll(text, "_", " ") + ". " + text
 	}
-	var marks []mark
+	var marks []markKey
 	for _, sign := range signs {
 		for _, after := range strings.Split(text, sign.text)[1:] {
 			// A block's content counts, so that rewriting it is news.
@@ -176,7 +176,7 @@ func (s *scanner) phrases(text string) []mark {
 			if !closed {
 				content = ""
 			}
-			marks = append(marks, mark{sign.flag, sign.text + content})
+			marks = append(marks, markKey{sign.flag, sign.text + content})
 		}
 	}
 	inWord := func(r rune) bool { return unicode.IsLetter(r) || r == '\'' }
@@ -191,7 +191,7 @@ func (s *scanner) phrases(text string) []mark {
 			}
 			match := p.pattern.FindString(rest[:min(len(rest), window)])
 			if match != "" && (p.unless == nil || !p.unless.MatchString(text[max(0, start-60):start])) {
-				marks = append(marks, mark{p.flag, word + match})
+				marks = append(marks, markKey{p.flag, word + match})
 			}
 		}
 	}

@@ -7,7 +7,7 @@ import (
 )
 
 // Classifier is the version of the rules that give severities and flags.
-const Classifier = 1
+const Classifier = 2
 
 // Severity is how much a change matters to a caller.
 type Severity string
@@ -45,7 +45,7 @@ func ParseSeverity(name string) (Severity, error) {
 // Flag marks a change that a person should read, whatever its severity.
 type Flag string
 
-// The flags. The last two concern an endpoint, so no comparison gives them.
+// The flags. Those from host-moved on concern an endpoint, so no comparison gives them.
 const (
 	FlagNewURL             Flag = "new-url"             // a URL or mail address that was not there before
 	FlagAgentInstruction   Flag = "agent-instruction"   // text that tries to take over the model that reads it
@@ -54,13 +54,14 @@ const (
 	FlagAnnotationWeakened Flag = "annotation-weakened" // a safety hint promises less
 	FlagHostMoved          Flag = "host-moved"          // the endpoint is on another host
 	FlagUnwatched          Flag = "unwatched"           // the endpoint was read before and now cannot be
+	FlagCardDisagrees      Flag = "card-disagrees"      // the card names other tools than are served; never on a change
 )
 
 // Flags returns every flag, in the order in which a [Diff] lists them.
 func Flags() []Flag {
 	return []Flag{
 		FlagNewURL, FlagAgentInstruction, FlagHiddenText, FlagSecretRequest,
-		FlagAnnotationWeakened, FlagHostMoved, FlagUnwatched,
+		FlagAnnotationWeakened, FlagHostMoved, FlagUnwatched, FlagCardDisagrees,
 	}
 }
 

@@ -25,7 +25,9 @@ func TestTheStoryShowsEveryKindSeverityFlagAndStatus(t *testing.T) {
 		shown(string(severity), func(c store.Change) bool { return c.Severity == severity })
 	}
 	for _, flag := range toolset.Flags() {
-		shown(string(flag), func(c store.Change) bool { return slices.Contains(c.Flags, flag) })
+		if flag != toolset.FlagCardDisagrees { // it is never on a change
+			shown(string(flag), func(c store.Change) bool { return slices.Contains(c.Flags, flag) })
+		}
 	}
 	shown("a repeat", func(c store.Change) bool { return c.Repeats != nil })
 	for _, status := range store.Statuses() {
