@@ -56,10 +56,11 @@ func highest(findings []finding) Severity {
 
 // comparison collects the result of one call of Compare or CompareJSON.
 type comparison struct {
-	details []Detail
-	phrases []string // one for each detail
-	reserve int      // steps that a schema may take beyond its own allowance
-	scanner scanner
+	details  []Detail
+	phrases  []string // one for each detail
+	reserve  int      // steps that a schema may take beyond its own allowance
+	scanner  scanner
+	patterns patternProver
 }
 
 // Compare says what changed from one list to the next. The severity is [None]

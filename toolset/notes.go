@@ -3,7 +3,6 @@ package toolset
 import (
 	"maps"
 	"slices"
-	"strings"
 )
 
 // notes compares descriptions, defaults and the like, wherever in a shape they stand.
@@ -26,48 +25,24 @@ func (w *schemaComparer) notes(old, now *shape, name string) []finding {
 		was, is := sides[keyword][0], sides[keyword][1]
 		if keyword == "default" && !w.output { // only the outermost is in force
 			if p := (pair{old.note(keyword), now.note(keyword)}); !same(p.before, p.after) && w.spend((p.before.size()+p.after.size())/2) {
-				findings = append(findings, w.defaults(p, name))
+				findings = append(findings, w.defaults(p, old, name))
 			}
 			was, is = was[min(1, len(was)):], is[min(1, len(is)):]
 		}
 		for _, p := range differingPairs(was, is) {
 			f, done := w.judged[p]
 			if !done && w.spend((p.before.size()+p.after.size())/8) {
-				f = judgeValue(p, "the "+clip(keyword, nameWidth)+" of "+w.subject(name))
+				if keyword == headerKeyword && !w.output && p.after != nil {
+					f = judgeHeader(p, w.subject(name))
+				} else {
+					f = judgeValue(p, "the "+clip(keyword, nameWidth)+" of "+w.subject(name))
+				}
 				w.judged[p] = f
 			}
 			findings = append(findings, f)
 		}
 	}
 	return findings
-}
-
-// perRequest names the parameters whose default may be an id drawn anew at each start.
-var perRequest = []string{"request", "idempot", "nonce", "trace", "correlation", "session", "uuid"}
-
-func (w *schemaComparer) defaults(p pair, name string) finding {
-	what, lone := "the default of "+w.subject(name), either(p.before, p.after)
-	switch {
-	case (p.before == nil || p.after == nil) && (lone.blank() || lone.is("false")): // what leaving a parameter out means anyway
-		return found(defaultSpelled, p.before, p.after, what+", "+brief(lone, valueWidth)+", "+verb(p))
-	case p.before == nil:
-		return found(defaultStated, nil, p.after, what+" is now stated: "+brief(p.after, valueWidth))
-	case p.after == nil:
-		return found(defaultRemoved, p.before, nil, what+", "+brief(p.before, valueWidth)+", was removed")
-	case equalityKey(p.before) == equalityKey(p.after):
-		return found(respelled, p.before, p.after, what+" is written another way")
-	}
-	drawn := slices.ContainsFunc(perRequest, func(word string) bool { return strings.Contains(strings.ToLower(name), word) })
-	if !isVersion(name) && onlyVolatile(p) && (drawn || differOnlyInDate(p)) {
-		return found(volatileValue, p.before, p.after, "a date, time or id in "+what+" changed")
-	}
-	return found(defaultChanged, p.before, p.after, what+" changed from "+brief(p.before, valueWidth)+" to "+brief(p.after, valueWidth))
-}
-
-// differOnlyInDate is true of defaults that differ only in a date, as one that
-// is computed from the clock does. A time of day alone is a setting.
-func differOnlyInDate(p pair) bool {
-	return years.MatchString(p.after.text()) && withoutTimestamps(p.before.text()) == withoutTimestamps(p.after.text())
 }
 
 // unreachedNotes finds the changed notes that the walk did not reach, such as

@@ -21,6 +21,8 @@ const (
 	outputOptional    Reason = "output-optional"
 	outputWidened     Reason = "output-widened"
 	executionChanged  Reason = "execution-changed"
+	headerRequired    Reason = "header-required"
+	headerInvalid     Reason = "header-invalid"
 	schemaUnproven    Reason = "schema-unproven"
 
 	toolAdded         Reason = "tool-added"
@@ -29,6 +31,7 @@ const (
 	typeWidened       Reason = "type-widened"
 	enumWidened       Reason = "enum-widened"
 	boundWidened      Reason = "bound-widened"
+	patternWidened    Reason = "pattern-widened"
 	constraintRemoved Reason = "constraint-removed"
 	outputAdded       Reason = "output-added"
 	outputNarrowed    Reason = "output-narrowed"
@@ -37,12 +40,14 @@ const (
 	titleChanged       Reason = "title-changed"
 	annotationChanged  Reason = "annotation-changed"
 	defaultStated      Reason = "default-stated"
+	defaultReordered   Reason = "default-reordered"
 	valueChanged       Reason = "value-changed"
 	malformedEntry     Reason = "malformed-entry"
 
 	volatileValue  Reason = "volatile-value"
 	orderChanged   Reason = "order-changed"
 	defaultSpelled Reason = "default-spelled"
+	generatorNoise Reason = "generator-noise"
 	respelled      Reason = "respelled"
 )
 
@@ -52,14 +57,14 @@ var severityOf = map[Reason]Severity{
 	typeNarrowed: Breaking, enumNarrowed: Breaking, boundNarrowed: Breaking, constraintAdded: Breaking,
 	defaultChanged: Breaking, defaultRemoved: Breaking,
 	outputRemoved: Breaking, outputOptional: Breaking, outputWidened: Breaking,
-	executionChanged: Breaking, schemaUnproven: Breaking,
+	executionChanged: Breaking, headerRequired: Breaking, headerInvalid: Breaking, schemaUnproven: Breaking,
 
 	toolAdded: Additive, parameterAdded: Additive, parameterOptional: Additive,
-	typeWidened: Additive, enumWidened: Additive, boundWidened: Additive, constraintRemoved: Additive,
+	typeWidened: Additive, enumWidened: Additive, boundWidened: Additive, patternWidened: Additive, constraintRemoved: Additive,
 	outputAdded: Additive, outputNarrowed: Additive,
 
 	descriptionChanged: Wording, titleChanged: Wording, annotationChanged: Wording,
-	defaultStated: Wording, valueChanged: Wording, malformedEntry: Wording,
+	defaultStated: Wording, defaultReordered: Wording, valueChanged: Wording, malformedEntry: Wording,
 
-	volatileValue: Noise, orderChanged: Noise, defaultSpelled: Noise, respelled: Noise,
+	volatileValue: Noise, orderChanged: Noise, defaultSpelled: Noise, generatorNoise: Noise, respelled: Noise,
 }

@@ -77,8 +77,12 @@ func (w *schemaComparer) limits(a, b *branch, name string, narrowed bool) []find
 		inA, inB bound
 		sign     int
 	}{{a.low, b.low, 1}, {a.high, b.high, -1}} {
-		if side.inB.tighter(side.inA, side.sign) {
-			add(ofBound, side.inA.at, side.inB.at, describeKeywordChange(side.inA.at, side.inB.at), describeKeywordChange(side.inB.at, side.inA.at))
+		if !side.inB.tighter(side.inA, side.sign) {
+			continue
+		}
+		add(ofBound, side.inA.at, side.inB.at, describeKeywordChange(side.inA.at, side.inB.at), describeKeywordChange(side.inB.at, side.inA.at))
+		if side.inA.n == nil && side.inB.machineLimit(side.sign) {
+			findings[len(findings)-1].reason = generatorNoise
 		}
 	}
 	has := a.multiples
@@ -143,15 +147,24 @@ func (w *schemaComparer) constraints(old, now *branch, name string) []finding {
 		}
 		findings = append(findings, found(reason, before, after, w.subject(name)+describeKeywordChange(before, after)))
 	}
-	gone := unmatched(now, old)
+	gone := slices.DeleteFunc(unmatched(now, old), func(c constraint) bool {
+		noise := w.generated(c, old, now)
+		if noise {
+			add(generatorNoise, c.at, nil, false)
+		}
+		return noise
+	})
 	for _, c := range unmatched(old, now) {
 		if !w.spend(len(gone)) {
 			return nil
 		}
-		if i := slices.IndexFunc(gone, func(g constraint) bool { return g.at.name == c.at.name }); i >= 0 {
-			add(schemaUnproven, gone[i].at, c.at, true)
+		switch i := slices.IndexFunc(gone, func(g constraint) bool { return g.at.name == c.at.name }); {
+		case w.generated(c, old, now):
+			add(generatorNoise, nil, c.at, false)
+		case i >= 0:
+			add(w.replaced(gone[i].at, c.at), gone[i].at, c.at, false)
 			gone = slices.Delete(gone, i, i+1)
-		} else {
+		default:
 			add(w.reason(ofConstraint, true), nil, c.at, c.unsure)
 		}
 	}
@@ -159,6 +172,22 @@ func (w *schemaComparer) constraints(old, now *branch, name string) []finding {
 		add(w.reason(ofConstraint, false), c.at, nil, c.unsure)
 	}
 	return findings
+}
+
+// replaced judges an opaque keyword that has another value.
+func (w *schemaComparer) replaced(before, after *value) Reason {
+	if after.name != "pattern" {
+		return schemaUnproven
+	}
+	switch wider, narrower := w.patterns.covers(after, before), w.patterns.covers(before, after); {
+	case wider && narrower:
+		return respelled
+	case wider:
+		return w.pick(patternWidened, outputWidened)
+	case narrower:
+		return w.pick(schemaUnproven, outputNarrowed)
+	}
+	return schemaUnproven
 }
 
 func (w *schemaComparer) arrays(old, now *branch, name string) []finding {

@@ -13,6 +13,7 @@ const reserveSteps = 500_000
 // did; an output, if it allows nothing new. What cannot be shown safe is breaking.
 type schemaComparer struct {
 	*budget
+	patterns *patternProver
 	output   bool
 	compared map[[2]*shape]*shapeComparison
 	judged   map[pair]finding // notes, which many parameters may share
@@ -31,7 +32,7 @@ type shapeComparison struct {
 func (c *comparison) schemas(p pair, output bool) []finding {
 	allowance := (p.before.size()+p.after.size())/2 + 100
 	b := &budget{steps: allowance + c.reserve}
-	w := schemaComparer{budget: b, output: output, compared: map[[2]*shape]*shapeComparison{}, judged: map[pair]finding{}}
+	w := schemaComparer{budget: b, patterns: &c.patterns, output: output, compared: map[[2]*shape]*shapeComparison{}, judged: map[pair]finding{}}
 	old, now := newReader(p.before, b), newReader(p.after, b)
 	findings := w.shapes(old.top(), now.top(), "")
 	if (old.ambiguous || now.ambiguous) && highest(findings) != Breaking { // it must be safe on both readings

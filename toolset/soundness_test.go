@@ -76,7 +76,7 @@ func (d dice) setKeyword(s jsonObject, depth int) {
 	case 5:
 		s["multipleOf"] = oneOf(d, 0.5, 1, 2)
 	case 6:
-		s["pattern"] = oneOf(d, "^a", "b")
+		s["pattern"] = oneOf(d, "^a", "b", "^a$", "^[ab]+$", "^(a|ab)$", "^.{0,2}$", "c$")
 	case 7:
 		s["required"] = d.set(func() any { return d.name() })
 	case 8:

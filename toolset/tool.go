@@ -17,7 +17,7 @@ func (c *comparison) tool(tool pair) []finding {
 		case "name":
 			findings = append(findings, found(toolRenamed, p.before, p.after, "renamed from "+clip(p.before.text(), nameWidth)))
 		case "inputSchema":
-			findings = append(findings, c.schemas(p, false)...)
+			findings = append(findings, slices.Concat(c.schemas(p, false), newlyInvalidHeader(p))...)
 		case "outputSchema":
 			findings = append(findings, c.outputs(p)...)
 		case "annotations":
@@ -162,7 +162,7 @@ func judgeValue(p pair, what string) finding {
 		reason, phrase = respelled, what+" is written another way"
 	case reordered(p):
 		reason, phrase = orderChanged, what+" is in another order"
-	case onlyVolatile(p):
+	case everyLeaf(p, onlyVolatile):
 		reason, phrase = volatileValue, "a date, time or id in "+what+" changed"
 	case v.name == "description":
 		reason = descriptionChanged

@@ -10,7 +10,10 @@ const (
 	month   = `(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)`
 	weekday = `(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?,? )?`
 	year    = `(?:19|20)\d\d`
-	clock   = `(?:[01]?\d|2[0-3]):[0-5]\d(?::[0-6]\d(?:\.\d+)?)?(?: ?[ap]m)?(?:z|[+-]\d\d:?\d\d)?`
+	// recentYear is for a month with no day, which is easily some other pair of numbers.
+	recentYear  = `20[2-4]\d`
+	monthOfYear = recentYear + `[-/](?:0[1-9]|1[0-2])|(?:0[1-9]|1[0-2])/` + recentYear + `|` + month + `[.,]?(?: of)?[ -]` + recentYear
+	clock       = `(?:[01]?\d|2[0-3]):[0-5]\d(?::[0-6]\d(?:\.\d+)?)?(?: ?[ap]m)?(?:z|[+-]\d\d:?\d\d)?`
 	// maxMasked bounds the text searched for dates and ids; a longer one is wording.
 	maxMasked = 16 << 10
 )
@@ -19,7 +22,7 @@ var (
 	moments = regexp.MustCompile(`(?i)\b(?:` + weekday + `(?:` +
 		year + `[-/](?:0?[1-9]|1[0-2])[-/][0-3]?\d(?:t` + clock + `)?|[0-3]?\d/[0-3]?\d/` + year + `|[0-3]\d\.[01]\d\.` + year + `|` +
 		month + `\.? [0-3]?\d(?:st|nd|rd|th)?,? ` + year + `|[0-3]?\d(?:st|nd|rd|th)? ` + month + `,? ` + year +
-		`)|` + year + `[01]\d[0-3]\dt\d{6}z?|` + clock + `)\b|` + year + `年\d\d?月\d\d?日`)
+		`)|` + year + `[01]\d[0-3]\dt\d{6}z?|` + monthOfYear + `|` + clock + `)\b|` + year + `年\d\d?月(?:\d\d?日)?`)
 	years     = regexp.MustCompile(year)
 	tokens    = regexp.MustCompile(`(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-z]{10,}`)
 	hexID     = regexp.MustCompile(`(?i)^[0-9a-f-]{12,}$`)
@@ -53,7 +56,7 @@ func withoutIDs(s, name string) string {
 	return b.String() + s[done:]
 }
 
-var datedVersion = regexp.MustCompile(`(?i)version[\s:="'(]{1,4}\d{4}-\d\d-\d\d`)
+var datedVersion = regexp.MustCompile(`(?i)version[\s:="'(]{1,4}\d{4}-\d\d(?:-\d\d)?`)
 
 // onlyVolatile is true of two strings or numbers that differ only in dates,
 // times and random ids. A version that is written as a date is none of those.
