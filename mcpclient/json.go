@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/listlimit"
 )
 
 // members indexes a JSON object, and is empty for any other value. Names match
@@ -75,20 +77,9 @@ func depthWithin(text string) bool {
 	return n.depth <= maxDepth
 }
 
-// countValues returns how many values a JSON text holds, counting an empty array or object as two.
 func countValues(text string) int {
-	n, inString := 1, false
-	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case c == '"':
-			inString = !inString
-		case inString && c == '\\':
-			i++
-		case !inString && (c == ',' || c == '[' || c == '{'):
-			n++
-		}
-	}
-	return n
+	values, _ := listlimit.Measure(text)
+	return values
 }
 
 func tooManyValues() *failure {

@@ -16,16 +16,18 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/listlimit"
 )
 
 // The limits of one read. Passing one gives an *Error of kind TooLarge, except
 // for redirects, where the kind is ProtocolError.
 const (
-	maxListBytes = 16 << 20 // all pages together, after decompression
+	maxListBytes = listlimit.Bytes // all pages together, after decompression
 	maxCardBytes = 4 << 20
 	maxTools     = 10_000
 	maxPages     = 1_000
-	maxValues    = 1_000_000 // comparing a list takes memory for each, however short it is
+	maxValues    = listlimit.Values
 	maxDepth     = 200
 	maxRedirects = 5
 )

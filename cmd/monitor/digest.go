@@ -8,7 +8,6 @@ import (
 
 	"github.com/mcpmonitor/mcp-monitor/internal/plain"
 	"github.com/mcpmonitor/mcp-monitor/internal/textfile"
-	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
 
 type digestCommand struct {
@@ -65,19 +64,4 @@ func (c *digestCommand) Run(_ context.Context, con console) error {
 		_, err = fmt.Fprintf(con.err, "monitor: %s\n", plain.Line(refusal.Error()))
 	}
 	return err
-}
-
-const maxSavedToolList = 64 << 20
-
-// readSavedToolList reads a tool list from a file, or from stdin if path is "-".
-func readSavedToolList(path string, stdin io.Reader) (*toolset.List, error) {
-	file, err := textfile.Read(path, stdin, maxSavedToolList)
-	if err != nil {
-		return nil, err
-	}
-	list, err := toolset.Parse(file)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", textfile.Name(path), err)
-	}
-	return list, nil
 }

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/listlimit"
+	"github.com/mcpmonitor/mcp-monitor/internal/textfile"
+	"github.com/mcpmonitor/mcp-monitor/record"
+	"github.com/mcpmonitor/mcp-monitor/toolset"
+)
+
+// maxSavedToolList leaves room for indenting a list of the largest size.
+const maxSavedToolList = 4 * listlimit.Bytes
+
+// savedList is a tool list in a file, with what inspect --save writes beside it.
+type savedList struct {
+	*toolset.List
+	Instructions json.RawMessage // nil if the file does not say; null if the server had none
+	ReadAt       time.Time       // zero if the file does not say
+}
+
+// readSavedList reads a tool list from a file, or from stdin if path is "-".
+func readSavedList(path string, stdin io.Reader) (saved savedList, err error) {
+	file, err := textfile.Read(path, stdin, maxSavedToolList)
+	if err != nil {
+		return saved, err
+	}
+	if err = listlimit.Check(file); err == nil {
+		saved.List, err = toolset.Parse(file)
+	}
+	if err != nil {
+		return saved, fmt.Errorf("%s: %w", textfile.Name(path), err)
+	}
+	if text := cmp.Or(gjson.GetBytes(file, "instructions").Raw, gjson.GetBytes(file, "result.instructions").Raw); text != "" {
+		saved.Instructions = json.RawMessage(text)
+	}
+	saved.ReadAt = gjson.GetBytes(file, "read_at").Time()
+	return saved, nil
+}
+
+// readSavedToolList is readSavedList for those who need only the tools.
+func readSavedToolList(path string, stdin io.Reader) (*toolset.List, error) {
+	saved, err := readSavedList(path, stdin)
+	return saved.List, err
+}
+
+// writeSavedList writes a read with each tool's bytes as served, which encoding/json would not keep.
+func writeSavedList(w io.Writer, read *record.Read, at time.Time) error {
+	tools := make([][]byte, len(read.Tools))
+	for i, tool := range read.Tools {
+		tools[i] = tool
+	}
+	_, err := fmt.Fprintf(w, "{\"read_at\":%q,\n\"instructions\":%s,\n\"tools\":[\n%s\n]}\n",
+		at.UTC().Format(time.RFC3339), cmp.Or(string(read.Instructions), "null"), bytes.Join(tools, []byte(",\n")))
+	return err
+}
