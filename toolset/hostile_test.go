@@ -103,6 +103,17 @@ func BenchmarkHostile(b *testing.B) {
 	}
 }
 
+// BenchmarkLongPaths compares a legal list of 2.4 MB in which each of 44,400 details has a path of 1,000 characters.
+func BenchmarkLongPaths(b *testing.B) {
+	inner := each(200, `"p#":{"type":"integer","minimum":0,"maximum":%}`)
+	before, after := narrowing("[" + each(222, `{"name":"t#","inputSchema":{"properties":{"`+strings.Repeat("k", 1000)+`":{"properties":{`+inner+`}}}}}`) + "]")
+	old, now := list(b, before), list(b, after)
+	b.ReportAllocs()
+	for b.Loop() {
+		Compare(old, now)
+	}
+}
+
 func FuzzCompareKeepsItsPromises(f *testing.F) {
 	for name, template := range hostileLists(3) {
 		if before, after := narrowing(template); len(before) < 1000 && name != "product" {

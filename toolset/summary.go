@@ -71,6 +71,12 @@ func summarize(details []Detail, phrases []string) string {
 // clip returns s as at most width printable characters. What a reader could
 // not see is written as an escape.
 func clip(s string, width int) string {
+	if start := s[:min(len(s), width+1)]; !strings.ContainsFunc(start, func(r rune) bool { return r < ' ' || r > '~' }) {
+		if len(start) > width {
+			return start[:width-1] + "…"
+		}
+		return start
+	}
 	var out []rune
 	for _, r := range readable(s[:min(len(s), 4*width+4)]) {
 		switch {
@@ -81,9 +87,9 @@ func clip(s string, width int) string {
 		default:
 			out = append(out, r)
 		}
-	}
-	if len(out) > width {
-		return string(out[:width-1]) + "…"
+		if len(out) > width {
+			return string(out[:width-1]) + "…"
+		}
 	}
 	return string(out)
 }
@@ -112,12 +118,14 @@ func listed(names []string, conjunction string) string {
 	return strings.Join(shown, "")
 }
 
+var pointerToLabel = strings.NewReplacer("/", ".", "~1", "/", "~0", "~")
+
 // label names a value by its place, as in annotations.title.
 func label(v *value) string {
 	path := strings.TrimPrefix(v.pointer(), "/")
 	switch {
 	case path != "":
-		return clip(strings.NewReplacer("/", ".", "~1", "/", "~0", "~").Replace(path), 2*nameWidth)
+		return clip(pointerToLabel.Replace(path), 2*nameWidth)
 	case v.kind() == text:
 		return "the text"
 	}

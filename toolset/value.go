@@ -140,18 +140,19 @@ func (v *value) pointer() string {
 	for ; v != nil && v.parent != nil; v = v.parent {
 		line = append(line, v)
 	}
-	var b strings.Builder
+	steps, size := append(make([]string, 0, len(line)+1), ""), 0
 	for _, step := range slices.Backward(line) {
 		name := step.name
 		if step.parent.kind() == array {
 			name = strconv.Itoa(step.index)
 		}
-		if b.Len()+len(name) > maxPointer {
+		if size+len(name) > maxPointer {
 			break
 		}
-		b.WriteString("/" + pointerEscapes.Replace(readable(name)))
+		name = pointerEscapes.Replace(readable(name))
+		steps, size = append(steps, name), size+1+len(name)
 	}
-	return b.String()
+	return strings.Join(steps, "/")
 }
 
 // hash is the value's identity. It is stored, so its construction is fixed: a

@@ -6,8 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/plain"
 	"github.com/mcpmonitor/mcp-monitor/toolset"
@@ -42,7 +42,11 @@ func (c *diffCommand) Run(_ context.Context, con console) error {
 		describeDiff(&out, diff)
 	}
 	// A list may hold invalid UTF-8, which would make the JSON unreadable.
-	if _, err := io.WriteString(con.out, strings.ToValidUTF8(out.String(), "\uFFFD")); err != nil {
+	text := out.Bytes()
+	if !utf8.Valid(text) {
+		text = bytes.ToValidUTF8(text, []byte("\uFFFD"))
+	}
+	if _, err := con.out.Write(text); err != nil {
 		return err
 	}
 	if diff.Severity != toolset.None {
