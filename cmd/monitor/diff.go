@@ -1,13 +1,14 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/plain"
 	"github.com/mcpmonitor/mcp-monitor/toolset"
@@ -32,21 +33,13 @@ func (c *diffCommand) Run(_ context.Context, con console) error {
 		return err
 	}
 	diff := toolset.Compare(before, after)
-	var out bytes.Buffer
-	if c.JSON {
-		encoder := jsonLines(&out)
-		if err := encoder.Encode(diff); err != nil {
-			return fmt.Errorf("write the changes as JSON: %w", err)
-		}
-	} else {
-		describeDiff(&out, diff)
+	out := bufio.NewWriter(con.out)
+	if !c.JSON {
+		describeDiff(out, diff)
+	} else if err := encodeDiff(out, diff); err != nil {
+		return fmt.Errorf("write the changes as JSON: %w", err)
 	}
-	// A list may hold invalid UTF-8, which would make the JSON unreadable.
-	text := out.Bytes()
-	if !utf8.Valid(text) {
-		text = bytes.ToValidUTF8(text, []byte("\uFFFD"))
-	}
-	if _, err := con.out.Write(text); err != nil {
+	if err := out.Flush(); err != nil {
 		return err
 	}
 	if diff.Severity != toolset.None {
@@ -55,10 +48,37 @@ func (c *diffCommand) Run(_ context.Context, con console) error {
 	return nil
 }
 
+// encodeDiff writes a diff's JSON a detail at a time, as it can be twenty times the size of the lists.
+func encodeDiff(out io.Writer, diff toolset.Diff) error {
+	var part bytes.Buffer
+	encoder, details := jsonLines(&part), diff.Details
+	diff.Details = []toolset.Detail{}
+	if err := encoder.Encode(diff); err != nil {
+		return err
+	}
+	const end = "]}\n"
+	part.Truncate(part.Len() - len(end))
+	for i, detail := range details {
+		if i > 0 {
+			part.WriteByte(',')
+		}
+		if err := encoder.Encode(detail); err != nil {
+			return err
+		}
+		// A list may hold invalid UTF-8, which would make the JSON unreadable.
+		if _, err := out.Write(bytes.ToValidUTF8(bytes.TrimSuffix(part.Bytes(), []byte("\n")), []byte("\uFFFD"))); err != nil {
+			return err
+		}
+		part.Reset()
+	}
+	_, err := io.WriteString(out, part.String()+end)
+	return err
+}
+
 // describeDiff writes the verdict, then each tool's changes.
-func describeDiff(out *bytes.Buffer, diff toolset.Diff) {
+func describeDiff(out io.Writer, diff toolset.Diff) {
 	if diff.Severity == toolset.None {
-		out.WriteString("no change\n")
+		fmt.Fprintln(out, "no change")
 		return
 	}
 	fmt.Fprintf(out, "%s%s: %s\n", diff.Severity, bracketedFlags(diff.Flags), diff.Summary)
