@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/mcpmonitor/mcp-monitor/robots"
+	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
 
 // Endpoint is a server name and one of its remote URLs. Tools, the digests and
@@ -23,6 +24,19 @@ type Endpoint struct {
 	ExtrasDigest *string         `json:"extras_digest"`
 	Protocol     *string         `json:"protocol"`
 	Card         *CardSummary    `json:"card"`
+	// Flags are what today's classifier finds in the tools, instructions and card
+	// in force, and Findings says where. Both are nil until it has looked.
+	// (As slices they would make an Endpoint incomparable.)
+	Flags    *[]toolset.Flag `json:"flags"`
+	Findings *[]Finding      `json:"findings"`
+}
+
+// Standing returns the endpoint's Flags and Findings; nil if it has not been judged.
+func (e Endpoint) Standing() ([]toolset.Flag, []Finding) {
+	if e.Flags == nil || e.Findings == nil {
+		return nil, nil
+	}
+	return *e.Flags, *e.Findings
 }
 
 // CardSummary says where an endpoint's card is, and how many tools it claims,

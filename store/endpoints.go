@@ -9,18 +9,21 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/decide"
+	"github.com/mcpmonitor/mcp-monitor/record"
 	"github.com/mcpmonitor/mcp-monitor/robots"
+	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
 
 // selectEndpoints is a query for scanEndpoint, over endpoints e and servers s.
-const selectEndpoints = `
+var selectEndpoints = `
 	SELECT e.id, s.name, e.url, e.transport, e.status, e.detail, e.checked_at,
 		v.url, v.allowed, v.agent_group, v.rule, v.line,
-		e.last_read_at, l.tools, l.digest, l.extras_digest, e.protocol, c.url, c.tools
+		e.last_read_at, l.tools, l.digest, l.extras_digest, e.protocol, c.url, c.tools, ` + unjudged + `, f.flags, f.findings
 	FROM endpoints e
 	JOIN servers s ON s.id = e.server_id
 	LEFT JOIN verdicts v ON v.id = e.verdict_id
 	LEFT JOIN lists l ON l.id = e.list_id
+	LEFT JOIN findings f ON f.endpoint_id = e.id
 	LEFT JOIN cards c ON c.id = e.card_id `
 
 func scanEndpoint(row pgx.CollectableRow) (e Endpoint, err error) {
@@ -28,10 +31,18 @@ func scanEndpoint(row pgx.CollectableRow) (e Endpoint, err error) {
 		decided, group, rule, cardURL *string
 		allowed                       *bool
 		line, cardTools               *int
+		unjudged                      bool
+		flags                         []toolset.Flag
+		findings                      []byte
 	)
 	err = row.Scan(&e.ID, &e.Server, &e.URL, &e.Transport, &e.Status, &e.Detail, &e.CheckedAt,
 		&decided, &allowed, &group, &rule, &line,
-		&e.LastReadAt, &e.Tools, &e.Digest, &e.ExtrasDigest, &e.Protocol, &cardURL, &cardTools)
+		&e.LastReadAt, &e.Tools, &e.Digest, &e.ExtrasDigest, &e.Protocol, &cardURL, &cardTools, &unjudged, &flags, &findings)
+	if err == nil && !unjudged {
+		if e.Flags, e.Findings = new(append([]toolset.Flag{}, flags...)), &[]record.Finding{}; findings != nil {
+			err = json.Unmarshal(findings, e.Findings)
+		}
+	}
 	if decided != nil {
 		e.Robots = &robots.Verdict{URL: *decided, Allowed: orZero(allowed), Group: orZero(group), Rule: orZero(rule), Line: orZero(line)}
 	}

@@ -21,6 +21,7 @@ type state struct {
 	listID, cardID           *int64
 	refusalID, movedFrom     *int64
 	serverInfo, instructions []byte // blobs
+	classifier               int    // that judged its content
 	cardURL                  *string
 	swept                    int64
 	deferred                 bool
@@ -50,6 +51,7 @@ func (e *state) savedColumns() []column {
 		{"observation_id", &e.observationID}, {"verdict_id", &e.verdictID},
 		{"last_read_at", &e.LastReadAt}, {"list_id", &e.listID}, {"protocol", &e.Protocol},
 		{"server_info", &e.serverInfo}, {"instructions", &e.instructions}, {"memo", &e.Memo},
+		{"classifier", &e.classifier},
 		{"card_id", &e.cardID}, {"card_looked_at", &e.CardLookedAt}, {"card_known_at", &e.CardKnownAt},
 		{"streak", &e.Streak}, {"settled", &e.Settled}, {"settled_at", &e.SettledAt},
 		{"refusal_id", &e.refusalID}, {"judged_at", &e.JudgedAt}, {"moved_from", &e.movedFrom},

@@ -123,6 +123,9 @@ func (r *retractionTx) withdraw(ctx context.Context, asked Withdrawal) (err erro
 	if len(gone.Changes)+gone.Observations+gone.Cards == 0 {
 		return nil
 	}
+	if err := judgeAgain(ctx, r.tx, asked.Endpoint); err != nil { // its findings may quote what has gone
+		return err
+	}
 	slices.Sort(gone.Changes)
 	if _, err := r.tx.Exec(ctx, `INSERT INTO retractions (endpoint_id, at, reason, since, until, changes) VALUES ($1, $2, $3, $4, $5, $6)`,
 		asked.Endpoint, r.now, r.reason, nullable(asked.Since), nullable(asked.Until), append([]int64{}, gone.Changes...)); err != nil {

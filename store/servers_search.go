@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
 
 const (
@@ -26,6 +28,8 @@ type ServerQuery struct {
 	Text string
 	// Status, if set, is one that some endpoint of the server has.
 	Status Status
+	// Flag, if set, is a standing flag of one of its listed endpoints.
+	Flag toolset.Flag
 	// After is the last name of the page before.
 	After string
 	Limit int
@@ -102,6 +106,9 @@ func (s *Store) SearchServers(ctx context.Context, q ServerQuery) ([]Server, err
 	}
 	if q.Status != "" {
 		terms = append(terms, hasStatus(q.Status))
+	}
+	if q.Flag != "" {
+		terms = append(terms, hasFlag(q.Flag))
 	}
 	rarest, candidates, err := s.rarestTerm(ctx, terms)
 	if err != nil {

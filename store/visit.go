@@ -132,7 +132,7 @@ func loadGoodRead(ctx context.Context, tx pgx.Tx, e *state, listHash []byte) (re
 	return read, list, err
 }
 
-// writeParts stores the verdicts, read and card that are new, and points e to them.
+// writeParts stores the verdicts, read and card that are new, points e to them, and renews its findings.
 func writeParts(ctx context.Context, tx pgx.Tx, e *state, v *decide.HashedVisit, o *decide.Outcome) (err error) {
 	if o.Verdicts != nil {
 		ids, err := putVerdicts(ctx, tx, e, o.Verdicts.Periods, false, v.At)
@@ -172,10 +172,19 @@ func writeParts(ctx context.Context, tx pgx.Tx, e *state, v *decide.HashedVisit,
 			return err
 		}
 	}
+	var content decide.Content
 	if o.NewCard != nil {
-		return replaceCard(ctx, tx, e, o.NewCard, v.At)
+		if err := replaceCard(ctx, tx, e, o.NewCard, v.At); err != nil {
+			return err
+		}
+		content.Card = o.NewCard.Body
 	}
-	return nil
+	if o.NewRead {
+		content.List, content.Instructions = v.List, v.Read.Instructions
+	} else if o.NewCard == nil {
+		return nil
+	}
+	return putFindings(ctx, tx, e, content)
 }
 
 // write saves the state of a locked endpoint, in a new run if the outcome starts one.

@@ -46,6 +46,9 @@ func (c *crawlCommand) Run(ctx context.Context, con console) error {
 		defer flushWebhooks(ctx, notifier, con.err)
 		sweep, err := crawler.Crawl(ctx, scope)
 		bar.clear()
+		if err == nil {
+			err = db.Reclassify(ctx)
+		}
 		if ctx.Err() != nil && sweep.State != store.SweepFinished {
 			err = errors.New("the sweep was interrupted; what it read is kept, and the next one starts with the rest")
 		} else if err != nil {

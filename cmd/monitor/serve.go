@@ -51,6 +51,7 @@ func (c *serveCommand) Run(ctx context.Context, con console) error {
 		if err != nil {
 			return err
 		}
+		sweeping.Go(func() { reclassify(ctx, db, log) })
 		if c.Role != "web" {
 			defer notifier.Start(ctx)()
 			crawler, err := crawl.New(db, options)

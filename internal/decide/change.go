@@ -30,6 +30,7 @@ const (
 	reasonRobotsRefused   toolset.Reason = "robots-refused"
 	reasonRobotsAllowed   toolset.Reason = "robots-allowed"
 	reasonRobotsRule      toolset.Reason = "robots-rule-changed"
+	reasonFinding         toolset.Reason = "found-at-first-read"
 	reasonStatus          toolset.Reason = "status-changed"
 )
 

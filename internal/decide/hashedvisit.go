@@ -26,6 +26,8 @@ type ToolList struct {
 	*toolset.List
 	Hash                 []byte
 	Digest, ExtrasDigest *string
+
+	found []toolset.Finding
 }
 
 // HashVisit prepares a visit for comparing, with any number of endpoints.

@@ -65,6 +65,7 @@ func (o *Outcome) compareTools(old *GoodRead, v *HashedVisit) {
 		if same {
 			c.Summary += ", the same as at its former URL"
 		}
+		c.addFindings(v)
 		o.Changes = append(o.Changes, c)
 	}
 	o.State.HasList = true

@@ -1,0 +1,30 @@
+package record
+
+import "github.com/mcpmonitor/mcp-monitor/toolset"
+
+// Source says in which part of what a server serves something was found.
+type Source string
+
+// The sources.
+const (
+	SourceTools        Source = "tools"
+	SourceInstructions Source = "instructions"
+	SourceCard         Source = "card"
+)
+
+// Finding is the reason for one of an endpoint's standing flags.
+type Finding struct {
+	Flag   toolset.Flag `json:"flag"`
+	Source Source       `json:"source"`
+	// Tool is empty if the finding is about no tool.
+	Tool string `json:"tool"`
+	// Path is a JSON pointer into the tool, or into the card.
+	Path string `json:"path"`
+	// Excerpt is the text as served. For card-disagrees it says how the two differ.
+	Excerpt string `json:"excerpt"`
+}
+
+// StandingFlags returns the flags that an endpoint can have, in the order in which it lists them.
+func StandingFlags() []toolset.Flag {
+	return []toolset.Flag{toolset.FlagAgentInstruction, toolset.FlagHiddenText, toolset.FlagSecretRequest, toolset.FlagCardDisagrees}
+}

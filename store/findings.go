@@ -1,0 +1,103 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/decide"
+	"github.com/mcpmonitor/mcp-monitor/toolset"
+)
+
+// unjudged is the condition on endpoints e whose content today's classifier has not seen.
+var unjudged = fmt.Sprintf(`(e.classifier < %d AND (e.list_id IS NOT NULL OR e.card_id IS NOT NULL))`, toolset.Classifier)
+
+// putFindings judges the content that e points to, and notes that in e. The
+// parts that content holds already are not loaded.
+func putFindings(ctx context.Context, tx pgx.Tx, e *state, content decide.Content) (err error) {
+	if content.List == nil && e.listID != nil {
+		content.List = new(decide.ToolList)
+		if content.List.List, err = loadList(ctx, tx, *e.listID); err != nil {
+			return err
+		}
+	}
+	if content.Instructions == nil && e.instructions != nil {
+		if content.Instructions, err = one(ctx, tx, pgx.RowTo[[]byte], `SELECT body FROM blobs WHERE hash = $1`, e.instructions); err != nil {
+			return err
+		}
+	}
+	if content.Card == nil && e.cardID != nil {
+		card, err := loadCard(ctx, tx, *e.cardID)
+		if err != nil {
+			return err
+		}
+		content.Card = card.Body
+	}
+	judgedBefore := e.classifier != 0
+	e.classifier = toolset.Classifier
+	flags, findings := decide.Standing(content)
+	if len(flags) == 0 {
+		if judgedBefore {
+			_, err = tx.Exec(ctx, `DELETE FROM findings WHERE endpoint_id = $1`, e.id)
+		}
+		return err
+	}
+	encoded, err := json.Marshal(findings)
+	if err != nil {
+		return err
+	}
+	_, err = tx.Exec(ctx, `INSERT INTO findings (endpoint_id, server_id, flags, findings) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (endpoint_id) DO UPDATE SET flags = $3, findings = $4 WHERE (findings.flags, findings.findings) <> ($3, $4)`,
+		e.id, e.serverID, texts(flags), encoded)
+	return err
+}
+
+// judgeAgain locks an endpoint, and works out its standing flags from what is stored.
+func judgeAgain(ctx context.Context, tx pgx.Tx, endpoint int64) error {
+	e, err := one(ctx, tx, scanState, selectStates+`WHERE e.id = $1 FOR UPDATE OF e`, endpoint)
+	if err != nil {
+		return err
+	}
+	if err := putFindings(ctx, tx, &e, decide.Content{}); err != nil {
+		return err
+	}
+	_, err = tx.Exec(ctx, `UPDATE endpoints SET classifier = $2 WHERE id = $1`, endpoint, e.classifier)
+	return err
+}
+
+// Reclassify works out the standing flags of the endpoints that an earlier
+// classifier judged, or none, one at a time. It adds nothing to the log.
+func (s *Store) Reclassify(ctx context.Context) error {
+	var failed error
+	ids, err := collect(ctx, s.pool, pgx.RowTo[int64], `SELECT id FROM endpoints e WHERE `+unjudged+` ORDER BY status = 'delisted', id`)
+	for i := 0; i < len(ids) && ctx.Err() == nil; i++ {
+		if err := s.inTx(ctx, func(tx pgx.Tx) error {
+			// Losing this commit in a crash only leaves the endpoint to be judged again.
+			if _, err := tx.Exec(ctx, `SET LOCAL synchronous_commit = off`); err != nil {
+				return err
+			}
+			return judgeAgain(ctx, tx, ids[i])
+		}); failed == nil {
+			failed = err // one endpoint does not hold up the rest
+		}
+	}
+	if err = errors.Join(err, failed, ctx.Err()); err != nil {
+		return fmt.Errorf("work out the standing flags: %w", err)
+	}
+	return nil
+}
+
+// hasFlag is the search term for a standing flag of a listed endpoint.
+type hasFlag toolset.Flag
+
+func (h hasFlag) selectServers(b *bindings) string {
+	return `SELECT f.server_id FROM findings f JOIN endpoints e ON e.id = f.endpoint_id
+		WHERE ` + b.bind(storable(string(h))) + ` = ANY(f.flags) AND e.status <> 'delisted' AND NOT ` + unjudged
+}
+
+func (h hasFlag) condition(b *bindings) string {
+	return `EXISTS (` + h.selectServers(b) + ` AND f.server_id = s.id OFFSET 0)`
+}

@@ -1,0 +1,30 @@
+package store
+
+import (
+	"context"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/decide"
+	"github.com/mcpmonitor/mcp-monitor/record"
+)
+
+// SelectServers returns the servers, listed or not, that a selector picks. An
+// empty selector picks none.
+func (s *Store) SelectServers(ctx context.Context, selector record.Selector) (record.Selection, error) {
+	matches := make([][]string, len(selector))
+	var statements pgx.Batch
+	for i, element := range selector {
+		condition, value := `lower(name) = lower($1 COLLATE "C")`, storable(element)
+		if strings.Contains(element, "*") {
+			condition, value = `lower(name) LIKE lower($1 COLLATE "C")`, likePattern.Replace(value)
+		}
+		statements.Queue(`SELECT ARRAY(SELECT name FROM servers WHERE `+condition+` ORDER BY name)`, value).
+			QueryRow(func(row pgx.Row) error { return row.Scan(&matches[i]) })
+	}
+	if err := s.pool.SendBatch(ctx, &statements).Close(); err != nil {
+		return record.Selection{}, err
+	}
+	return decide.Select(selector, matches), nil
+}
