@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -59,10 +58,25 @@ func Restore(ctx context.Context, databaseURL, path string) error {
 }
 
 func run(ctx context.Context, major int, databaseURL string, in io.Reader, out io.Writer, program string, args ...string) error {
-	address, password := forLibpq(databaseURL)
-	cmd := localpg.Client(major, program, append(args, "--no-password", "--dbname="+address)...)
-	if password != "" {
-		cmd.Env = append(cmd.Env, "PGPASSWORD="+password)
+	conn, err := forLibpq(databaseURL)
+	if err != nil {
+		return err
+	}
+	cmd := localpg.Client(major, program, append(args, "--no-password", "--dbname="+conn.address)...)
+	if conn.password != "" {
+		cmd.Env = append(cmd.Env, "PGPASSWORD="+conn.password)
+	}
+	if conn.service != "" {
+		dir, err := os.MkdirTemp("", "monitor-backup-")
+		if err != nil {
+			return err
+		}
+		defer func() { _ = os.RemoveAll(dir) }()
+		file := filepath.Join(dir, "service.conf")
+		if err := os.WriteFile(file, []byte(conn.service), 0o600); err != nil {
+			return err
+		}
+		cmd.Env = append(cmd.Env, "PGSERVICEFILE="+file, "PGSERVICE="+serviceName)
 	}
 	var said strings.Builder
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = in, out, &said
@@ -74,25 +88,4 @@ func run(ctx context.Context, major int, databaseURL string, in io.Reader, out i
 		return fmt.Errorf("%s failed (%w): %s", program, err, strings.TrimSpace(said.String()))
 	}
 	return nil
-}
-
-// forLibpq takes the password out of a URL, since other users can read a
-// command line, and the pool's settings, which only pgx knows.
-func forLibpq(databaseURL string) (address, password string) {
-	u, err := url.Parse(databaseURL)
-	if err != nil || u.Scheme == "" {
-		return databaseURL, ""
-	}
-	query := u.Query()
-	password = query.Get("password")
-	if secret, ok := u.User.Password(); ok {
-		password, u.User = secret, url.User(u.User.Username())
-	}
-	for name := range query {
-		if name == "password" || strings.HasPrefix(name, "pool_") {
-			query.Del(name)
-		}
-	}
-	u.RawQuery = strings.ReplaceAll(query.Encode(), "+", "%20")
-	return u.String(), password
 }
