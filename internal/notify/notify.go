@@ -68,9 +68,13 @@ func (n *Notifier) Start(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	running.Go(func() {
-		for ctx.Err() == nil {
+		for failing := false; ctx.Err() == nil; {
+			subscribed, err := n.store.HasWebhooks(ctx)
+			if err != nil && !failing && ctx.Err() == nil {
+				n.Log.Warn("could not look for webhooks, and will keep trying", "error", err)
+			}
 			// A monitor with no webhooks keeps no connections for them.
-			if subscribed, _ := n.store.HasWebhooks(ctx); subscribed {
+			if failing = err != nil; subscribed {
 				if err := n.work(ctx); ctx.Err() == nil {
 					n.Log.Warn("the webhooks' worker stopped, and will start again", "error", err)
 				}
