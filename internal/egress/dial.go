@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"net/netip"
+	"slices"
 	"syscall"
 	"time"
 )
@@ -36,7 +37,7 @@ func (e *Egress) addresses(ctx context.Context, host string) ([]netip.Addr, erro
 	var preferred, other []netip.Addr
 	for _, addr := range found {
 		switch {
-		case guarded && !public(addr):
+		case guarded && !public(addr), slices.Contains(preferred, addr.Unmap()), slices.Contains(other, addr.Unmap()):
 		case len(preferred) == 0 || preferred[0].Is4() == addr.Unmap().Is4():
 			preferred = append(preferred, addr.Unmap())
 		default:
@@ -88,6 +89,9 @@ func (e *Egress) dialAny(ctx context.Context, addrs []netip.Addr, port string) (
 		case r := <-results:
 			if r.err == nil {
 				return r.conn, nil
+			}
+			if outOfResources(r.err) { // that address may be the one that works
+				return nil, r.err
 			}
 			running--
 			// Having no route (to IPv6, usually) says least about the host.

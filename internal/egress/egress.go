@@ -19,8 +19,10 @@ import (
 
 // Network is what an Egress stands on. A zero field means the system's.
 type Network struct {
-	// Resolve looks a host name up. It is called once for each connection.
+	// Resolve looks a host name up, in place of DNS.
 	Resolve func(ctx context.Context, host string) ([]netip.Addr, error)
+	// NameServer is the address and port of the DNS resolver.
+	NameServer string
 	// Dial connects to an IP address and port; it is never given a name.
 	Dial func(ctx context.Context, network, addr string) (net.Conn, error)
 	// RootCAs are the authorities that certificates are checked against.
@@ -37,6 +39,9 @@ type Config struct {
 	// AllowPrivate turns the address guard off.
 	AllowPrivate bool
 	Network      Network
+	// Sibling, if set, is an Egress on the same Network. The two then keep one
+	// pace of look-ups, and one count of the requests to each address.
+	Sibling *Egress
 }
 
 // Egress makes transports that share its settings. It is safe for concurrent use.
@@ -45,6 +50,8 @@ type Egress struct {
 	proxy        *url.URL
 	allowPrivate bool
 	network      Network
+	// requests holds the limit for each address; reserved keeps work from meeting it.
+	requests, reserved *load
 }
 
 // New checks config and returns its Egress.
@@ -60,10 +67,12 @@ func New(config Config) (*Egress, error) {
 	if e.proxy, err = parseProxy(config.Proxy); err != nil {
 		return nil, err
 	}
+	e.requests, e.reserved = newLoad(), newLoad()
+	if s := config.Sibling; s != nil {
+		e.network, e.requests, e.reserved = s.network, s.requests, s.reserved
+	}
 	if e.network.Resolve == nil {
-		e.network.Resolve = func(ctx context.Context, host string) ([]netip.Addr, error) {
-			return net.DefaultResolver.LookupNetIP(ctx, "ip", host)
-		}
+		e.network.Resolve = newResolver(e.network.NameServer).resolve
 	}
 	if e.network.Dial == nil {
 		e.network.Dial = new(net.Dialer).DialContext

@@ -56,6 +56,19 @@ func ProxyFailed(err error) bool {
 	return ok && f.atProxy && (f.stage == resolving || f.stage == dialling)
 }
 
+// OurFault reports whether err says nothing of the host, because this process
+// failed: its resolver, its file descriptors or memory, its root certificates,
+// or its own limit for an address.
+func OurFault(err error) bool {
+	_, noRoots := errors.AsType[x509.SystemRootsError](err)
+	_, crowded := errors.AsType[*Crowded](err)
+	return noRoots || crowded || errors.Is(err, ErrResolver) || outOfResources(err)
+}
+
+func outOfResources(err error) bool {
+	return errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) || errors.Is(err, syscall.ENOBUFS) || errors.Is(err, syscall.ENOMEM)
+}
+
 // Explain words a request's error for the server's publisher, in lower case and
 // with no full stop. The same fault gives the same words on every visit: they
 // hold no ports, times of day or credentials.
@@ -87,7 +100,14 @@ func explain(err error, reached stage) string {
 		return sentence
 	}
 	dns, isDNS := errors.AsType[*net.DNSError](err)
+	_, crowded := errors.AsType[*Crowded](err)
 	switch text := err.Error(); {
+	case errors.Is(err, ErrResolver):
+		return ErrResolver.Error() + ", which is no fault of the server"
+	case outOfResources(err):
+		return "the monitor ran out of file descriptors or memory, which is no fault of the server"
+	case crowded:
+		return "the monitor had too many requests under way to the host's address, which is no fault of the server"
 	case errors.Is(err, ErrPrivateAddress):
 		return "the host has only loopback, private or other non-public addresses, which are never dialled"
 	case timedOut(err):
@@ -102,8 +122,6 @@ func explain(err error, reached stage) string {
 		return "the connection was refused: nothing listens on that port, or a firewall rejects it"
 	case noRoute(err):
 		return "there is no route to the host's address"
-	case errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE):
-		return "the monitor ran out of file descriptors, which is no fault of the server"
 	case errors.Is(err, decompress.ErrDamaged):
 		return "the compressed answer is cut off or damaged"
 	case reached == handshaking && (reset(err) || closed(err)):

@@ -36,11 +36,13 @@ type Transport struct {
 
 	mu    sync.Mutex
 	conns map[*conn]struct{}
+	names map[string]resolution
+	fault error
 }
 
 // Transport returns a new, cheap Transport. Close it when its job is done.
 func (e *Egress) Transport() *Transport {
-	t := &Transport{egress: e, conns: map[*conn]struct{}{}}
+	t := &Transport{egress: e, conns: map[*conn]struct{}{}, names: map[string]resolution{}}
 	t.http = &http.Transport{
 		Proxy:                  http.ProxyURL(e.proxy),
 		OnProxyConnectResponse: checkTunnel,
@@ -73,12 +75,20 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 			return nil, &failure{err: err}
 		}
 	}
+	release, err := t.admit(req, try)
+	if err != nil {
+		if req.Body != nil {
+			req.Body.Close()
+		}
+		return nil, t.failed(try, err)
+	}
 	out := req.Clone(try.follow(req.Context()))
 	out.URL.User = nil
 	out.Header = t.header(req.Header)
 	resp, err := t.http.RoundTrip(out)
 	if err != nil {
-		return nil, try.failed(err)
+		release()
+		return nil, t.failed(try, err)
 	}
 	// In cleartext the proxy's refusal would pass for the host's 4xx, and so for "no robots.txt".
 	if try.proxied && out.URL.Scheme == "http" && resp.StatusCode == http.StatusProxyAuthRequired {
@@ -86,10 +96,29 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, &failure{err: tunnelError(resp.StatusCode), atProxy: true}
 	}
 	resp.Request = req
-	if resp.Body != http.NoBody {
-		decode(req.Context(), resp)
+	if resp.Body == http.NoBody {
+		release()
+		return resp, nil
 	}
+	resp.Body = &countedBody{ReadCloser: resp.Body, release: release}
+	decode(req.Context(), resp)
 	return resp, nil
+}
+
+func (t *Transport) failed(try *attempt, err error) error {
+	if _, crowded := errors.AsType[*Crowded](err); OurFault(err) && !crowded {
+		t.mu.Lock()
+		t.fault = err
+		t.mu.Unlock()
+	}
+	return try.failed(err)
+}
+
+// Fault returns the last failure of this machine or its resolver that a request met, if any.
+func (t *Transport) Fault() error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.fault
 }
 
 // header returns the headers to send in place of those given.
@@ -132,13 +161,18 @@ func (t *Transport) dial(ctx context.Context, _, address string) (net.Conn, erro
 	// on hosts that never answer.
 	defer context.AfterFunc(try.request, cancel)()
 
-	try.reach(resolving)
-	addrs, err := t.egress.addresses(ctx, host)
-	if err != nil {
-		return nil, err
+	addrs := try.resolved.addrs
+	if try.proxied {
+		try.reach(resolving)
+		if addrs, err = t.egress.addresses(ctx, host); err != nil {
+			return nil, err
+		}
 	}
 	try.reach(dialling)
 	raw, err := t.egress.dialAny(ctx, addrs, port)
+	if err != nil || !try.resolved.reserved {
+		t.remember(host, resolution{}) // the next connection looks it up again
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -187,9 +221,10 @@ const (
 
 // attempt follows one request, so that its failure can say where it stopped.
 type attempt struct {
-	request context.Context
-	proxied bool
-	stage   atomic.Int32
+	request  context.Context
+	proxied  bool
+	resolved resolution // of its host, unless it is proxied
+	stage    atomic.Int32
 }
 
 type attemptKey struct{}

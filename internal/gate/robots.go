@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"syscall"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -24,14 +23,13 @@ const maxAge = time.Hour
 
 // ErrBusy means that a read failed for want of this process's own resources.
 // It says nothing about the server.
-var ErrBusy = errors.New("too much was being read at once")
+var ErrBusy = errors.New("this machine was short of memory, connections or DNS answers")
 
 // Busy reports whether a read that failed with err, under ctx, did so
-// through us: its time ran out as it waited for the budget of bytes, or the
-// process had no file descriptor left.
+// through us: its time ran out after it had waited for the budget of bytes or
+// for room at an address, or this machine or its resolver failed.
 func Busy(ctx context.Context, err error) bool {
-	return errors.Is(err, ErrBusy) || errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) ||
-		(ctx.Err() != nil && egress.Waited(ctx))
+	return errors.Is(err, ErrBusy) || egress.OurFault(err) || (ctx.Err() != nil && egress.Waited(ctx))
 }
 
 // File is the outcome of asking an origin for its robots.txt.

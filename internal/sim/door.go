@@ -19,17 +19,20 @@ type door struct {
 
 func (w *World) newDoor(l net.Listener) *door {
 	d := &door{Listener: l, world: w, conns: make(chan net.Conn)}
-	go func() {
-		for w.ctx.Err() == nil {
-			conn, err := l.Accept()
-			if err != nil {
-				pause(w.ctx, acceptPause) // out of descriptors, or closed
-				continue
-			}
-			go d.admit(conn, bufio.NewReaderSize(conn, 512), "")
-		}
-	}()
+	go d.open(l, "")
 	return d
+}
+
+// open admits a listener's connections until the world ends.
+func (d *door) open(l net.Listener, target string) {
+	for d.world.ctx.Err() == nil {
+		conn, err := l.Accept()
+		if err != nil {
+			pause(d.world.ctx, acceptPause) // out of descriptors, or closed
+			continue
+		}
+		go d.admit(conn, bufio.NewReaderSize(conn, 512), target)
+	}
 }
 
 const (
