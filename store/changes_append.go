@@ -20,7 +20,8 @@ type changeRow struct {
 
 // appendToLog numbers changes and adds them to the log and its Merkle tree. It
 // must be the transaction's last step: it locks the log's head until the
-// commit, which is what makes seq gapless and in commit order.
+// commit, which is what makes seq gapless and in commit order. It refuses a
+// change that the log's last time would misdate.
 func (s *Store) appendToLog(ctx context.Context, tx pgx.Tx, changes []changeRow) error {
 	if len(changes) == 0 {
 		return nil
@@ -36,6 +37,9 @@ func (s *Store) appendToLog(ctx context.Context, tx pgx.Tx, changes []changeRow)
 	first, at := seq+1, orZero(latest)
 	var statements pgx.Batch
 	for _, c := range changes {
+		if err := decide.CheckNotAhead(at, c.At); err != nil {
+			return err
+		}
 		seq++
 		if c.At.After(at) {
 			at = c.At

@@ -128,6 +128,19 @@ func (s *Store) LastPullingSweep(ctx context.Context) (*Sweep, error) {
 	return s.sweepWhere(ctx, `ended_at IS NOT NULL AND (scope <> 'due' OR pulls NOT IN ('[]', 'null'))`)
 }
 
+// SweepAbandoned reports whether a sweep is still reading though no process runs it.
+func (s *Store) SweepAbandoned(ctx context.Context) (bool, error) {
+	// The lock is looked at first, because a runner closes its sweep before it lets go.
+	held, err := one(ctx, s.pool, pgx.RowTo[bool], `SELECT EXISTS (SELECT FROM pg_locks
+		WHERE locktype = 'advisory' AND classid = $1::integer::oid AND granted
+			AND database = (SELECT oid FROM pg_database WHERE datname = current_database()))`, lockSweep)
+	if err != nil || held {
+		return false, err
+	}
+	reading, err := s.readingSweep(ctx)
+	return reading != nil, err
+}
+
 // readingSweep returns the sweep whose endpoints are due now; nil if there is none.
 func (s *Store) readingSweep(ctx context.Context) (*Sweep, error) {
 	return s.sweepWhere(ctx, `state = 'reading' AND id = (SELECT max(id) FROM sweeps)`)

@@ -5,10 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/robfig/cron/v3"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/decide"
 	"github.com/mcpmonitor/mcp-monitor/internal/schedule"
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
@@ -22,13 +24,15 @@ const (
 
 // healthReport is the body of /healthz.
 type healthReport struct {
-	Status   string `json:"status"` // ok, stale or down
+	Status   string `json:"status"` // ok, problem, stale or down
 	Database string `json:"database"`
 	// LastSweepAt is when the last finished sweep ended.
 	LastSweepAt  *time.Time `json:"last_sweep_at"`
 	LastSweepAge *int64     `json:"last_sweep_age_seconds"`
 	Sweeping     bool       `json:"sweeping"`
 	Version      string     `json:"version"`
+	// Problem says what is wrong on our side, if anything.
+	Problem string `json:"problem,omitempty"`
 }
 
 // health fails only for the database: restarting a site does not mend a late sweep.
@@ -43,6 +47,9 @@ func (s *site) health(w http.ResponseWriter, r *http.Request) {
 		s.Log.Warn("the database does not answer", "error", err)
 		report.Status, report.Database = "down", "unreachable"
 		w.WriteHeader(http.StatusServiceUnavailable)
+	}
+	if report.Problem = sweeps.problem; report.Problem != "" {
+		report.Status = "problem"
 	}
 	if sweeps.stale {
 		report.Status = "stale"
@@ -59,14 +66,18 @@ func (s *site) health(w http.ResponseWriter, r *http.Request) {
 type sweepHealth struct {
 	last        *store.Sweep // the last finished one, if any
 	open, stale bool
+	problem     string
 }
 
 func (s *site) sweepHealth(ctx context.Context) (h sweepHealth, err error) {
 	latest, err := s.Store.LatestSweep(ctx)
-	if latest == nil {
+	if err != nil {
 		return h, err
 	}
 	if h.last, err = s.Store.LastFinishedSweep(ctx); err != nil {
+		return h, err
+	}
+	if h.problem, err = s.problem(ctx, latest, h.last); err != nil || latest == nil {
 		return h, err
 	}
 	since := h.last
@@ -78,6 +89,44 @@ func (s *site) sweepHealth(ctx context.Context) (h sweepHealth, err error) {
 	h.open = latest.EndedAt == nil
 	h.stale = s.Now().After(sweepDeadline(latest.Settings.Schedule, *cmp.Or(since.EndedAt, &since.StartedAt)))
 	return h, nil
+}
+
+// problem says what is wrong on our side. A full disk may keep a problem from
+// being stored, so it also asks this process, and looks at how sweeps ended.
+func (s *site) problem(ctx context.Context, latest, finished *store.Sweep) (string, error) {
+	recorded, err := s.Store.RecordedUntil(ctx)
+	if err != nil {
+		return "", err
+	}
+	if ahead := decide.CheckNotAhead(recorded, s.Now()); ahead != nil {
+		return ahead.Error(), nil
+	}
+	var local string
+	if s.Problem != nil {
+		local = s.Problem()
+	}
+	if problem := cmp.Or(local, sweepProblem(latest), sweepProblem(finished)); problem != "" {
+		return problem, nil
+	}
+	if abandoned, err := s.Store.SweepAbandoned(ctx); !abandoned {
+		return "", err
+	}
+	return "the last sweep stopped, and could not be closed", nil
+}
+
+func sweepProblem(sweep *store.Sweep) string {
+	switch {
+	case sweep == nil:
+	case sweep.Problem != "":
+		return sweep.Problem
+	case sweep.State == store.SweepInterrupted:
+		return "the last sweep was interrupted"
+	case sweep.Outage:
+		return "nearly every host was unreachable in the last sweep"
+	case slices.ContainsFunc(sweep.Pulls, func(p store.PullReport) bool { return p.Error != "" }):
+		return "a source could not be read to its end in the last sweep"
+	}
+	return ""
 }
 
 // sweepDeadline returns when the sweep that follows one that ended at last is

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -75,4 +76,36 @@ func TestSweepsThatNeverFinishAreStaleAndWaitingJobsAreCounted(t *testing.T) {
 	s.page("/metrics", "monitor_queue_depth 1", `monitor_queue_jobs{queue="hosts",state="available"} 1`, "monitor_sweep_running 1")
 	r.Advance(13 * time.Hour)
 	s.page("/healthz", `"status":"stale"`)
+}
+
+func TestAProblemOfOursShowsInBothProbes(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	var local atomic.Value
+	local.Store("")
+	s := &testSite{Server: httptest.NewServer(Probes(Options{Store: r.Store, Now: r.Now, Problem: func() string { return local.Load().(string) }})), t: t}
+	defer s.Close()
+	set := func(columns string) func() {
+		return func() { r.Count(`UPDATE sweeps SET ` + columns + ` RETURNING 1`) }
+	}
+	r.Sweep()
+	for _, c := range []struct {
+		want       string
+		harm, mend func()
+	}{
+		{"No space left", set(`problem = 'No space left on device'`), set(`problem = ''`)},
+		{"interrupted", set(`state = 'interrupted'`), set(`state = 'finished'`)},
+		{"could not be closed", set(`state = 'reading', ended_at = NULL`), set(`state = 'finished', ended_at = started_at`)},
+		{"not stored", func() { local.Store("not stored") }, func() { local.Store("") }},
+		{"ahead of the clock", func() { r.Advance(-time.Hour) }, func() { r.Advance(time.Hour) }},
+	} {
+		c.harm()
+		r.Advance(cacheAge)
+		s.page("/healthz", `"status":"problem"`, c.want)
+		s.page("/metrics", "monitor_sweep_problem 1")
+		c.mend()
+		r.Advance(cacheAge)
+		s.page("/healthz", `"status":"ok"`)
+		s.page("/metrics", "monitor_sweep_problem 0")
+	}
 }

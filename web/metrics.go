@@ -32,6 +32,7 @@ var (
 	metricJobs      = gaugeDesc("queue_jobs", "Jobs that are waiting or running, by queue and state.", "queue", "state")
 	metricSweeping  = gaugeDesc("sweep_running", "Whether a sweep is open.")
 	metricStale     = gaugeDesc("sweep_overdue", "Whether a scheduled sweep has failed to finish in time.")
+	metricProblem   = gaugeDesc("sweep_problem", "Whether something went wrong on our side in or since the last sweep; /healthz says what.")
 	metricEnded     = gaugeDesc("last_sweep_timestamp_seconds", "When the last finished sweep ended.")
 	metricTook      = gaugeDesc("last_sweep_duration_seconds", "How long it took.")
 	metricVisited   = gaugeDesc("last_sweep_visited", "Endpoints that it visited.")
@@ -40,7 +41,8 @@ var (
 	metricBadPulls  = gaugeDesc("last_sweep_failed_pulls", "Sources that it could not read to their end.")
 )
 
-// recordCollector reads its figures from the database, so every process gives the same.
+// recordCollector reads its figures from the database, so every process gives
+// the same, but for a problem that only one knows of.
 type recordCollector struct {
 	site *site
 	// figures are kept for each period of cacheAge, so that scrapers cost the database little however many there are.
@@ -87,6 +89,7 @@ func (c *recordCollector) read() ([]prometheus.Metric, error) {
 
 	figures := []prometheus.Metric{
 		gaugeOf(metricLogSize, head.N), gaugeOf(metricSweeping, oneIf(sweeps.open)), gaugeOf(metricStale, oneIf(sweeps.stale)),
+		gaugeOf(metricProblem, oneIf(sweeps.problem != "")),
 	}
 	for _, status := range store.Statuses() {
 		figures = append(figures, gaugeOf(metricEndpoints, counts[status], string(status)))

@@ -35,8 +35,10 @@ type Options struct {
 	RateLimit int
 	// TrustProxy takes a client's address from X-Forwarded-For.
 	TrustProxy bool
-	Log        *slog.Logger
-	Now        func() time.Time
+	// Problem, if set, says what is wrong with this process's sweeps, for the probes; "" is nothing.
+	Problem func() string
+	Log     *slog.Logger
+	Now     func() time.Time
 }
 
 // site is what handlers share.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/crawl"
+	"github.com/mcpmonitor/mcp-monitor/internal/egress"
 	"github.com/mcpmonitor/mcp-monitor/internal/schedule"
 	"github.com/mcpmonitor/mcp-monitor/registry"
 	"github.com/mcpmonitor/mcp-monitor/store"
@@ -30,6 +31,7 @@ type sweepFlags struct {
 	PerHost         int           `default:"2" help:"Endpoints of one host that are read at a time."`
 	Workers         int           `default:"512" help:"Hosts that this process visits at a time."`
 	HostBudget      time.Duration `default:"10m" help:"Time for one host in a sweep, after which its rest is deferred; a slow host gets a fifth."`
+	NameServer      string        `hidden:"" help:"A DNS resolver's address and port, for the benchmark."`
 }
 
 // Validate is called by kong once the flags are parsed.
@@ -74,6 +76,7 @@ func (f *sweepFlags) crawlOptions(log *slog.Logger) crawl.Options {
 			Timeout: f.Timeout, PerHost: f.PerHost, HostBudget: f.HostBudget, Schedule: f.Schedule, FixedSchedule: f.FixedSchedule,
 		},
 		AcceptDelisting: f.AcceptDelisting, Workers: f.Workers, Version: version(), Log: log,
+		Network: egress.Network{NameServer: f.NameServer},
 	}
 	for _, location := range f.locations() {
 		options.Sources = append(options.Sources, registry.Source{Location: location})

@@ -6,6 +6,7 @@ package crawl
 import (
 	"cmp"
 	"context"
+	"crypto/x509"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -39,7 +40,8 @@ type Options struct {
 	// Progress, if set, is told how the sweeps that this process runs are going.
 	Progress func(Progress)
 
-	// Network and Now replace the system's, for a simulated world. Now must keep moving.
+	// Network and Now replace the system's, for a simulated world. Now must keep
+	// moving, and is not compared with the registry's clock.
 	Network egress.Network
 	Now     func() time.Time
 }
@@ -59,6 +61,8 @@ type Crawler struct {
 	schedule cron.Schedule
 	budget   *egress.Budget
 	pauses   gate.Pauses
+	clock    clockCheck
+	problem  localProblem
 	runLimit time.Duration // of one hostRun
 
 	betweenSweeps *sweepContext         // what rules the reads between sweeps
@@ -73,8 +77,14 @@ func New(db *store.Store, options Options) (*Crawler, error) {
 	c := &Crawler{Options: options, store: db, budget: egress.NewBudget(bytesInFlight)}
 	c.runLimit = min(maxRunTime, c.Settings.HostBudget)
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
-	if c.Now == nil {
+	if c.clock.simulated = c.Now != nil; c.Now == nil {
 		c.Now = time.Now
+	}
+	c.fitWorkers()
+	if c.Network.RootCAs == nil {
+		// They are loaded once, and a file that cannot be opened is passed over in
+		// silence, so this must not wait until descriptors may be short. Handshakes report a failure.
+		_, _ = x509.SystemCertPool()
 	}
 	if c.Progress == nil {
 		c.Progress = func(Progress) {}
@@ -120,10 +130,14 @@ func (c *Crawler) newSweepContext(sweep *store.Sweep) (r *sweepContext, err erro
 }
 
 func (c *Crawler) egressConfig(s store.Settings) egress.Config {
-	return egress.Config{
+	config := egress.Config{
 		UserAgent: egress.UserAgent(c.Version, s.Agent, s.PublicURL, s.Contact),
 		Proxy:     s.Proxy, AllowPrivate: s.AllowPrivate, Network: c.Network,
 	}
+	if c.betweenSweeps != nil {
+		config.Sibling = c.betweenSweeps.egress
+	}
+	return config
 }
 
 // contextOf returns what jobs share in a sweep. Between sweeps, sweep is nil.

@@ -3,7 +3,9 @@ package crawl
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/riverqueue/river"
@@ -60,16 +62,31 @@ func (c *Crawler) session(r *sweepContext, host *store.HostWork, current *hostSe
 	return s
 }
 
+// park keeps a host's session while its job lets others go first.
+func (r *sweepContext) park(host int64, session *hostSession) {
+	if r.ID != 0 {
+		r.parked.Store(host, session)
+	}
+}
+
 // workHost is the River worker for a host's job.
 func (c *Crawler) workHost(ctx context.Context, job *river.Job[store.HostJob]) error {
 	c.running.Add(1)
 	defer c.running.Add(-1)
-	var metadata struct{ Snoozes int } // counted by River
+	if err := c.checkClock(ctx, math.MaxInt64); err != nil {
+		if ctx.Err() == nil {
+			c.keepProblem("no host is visited", err)
+		}
+		return river.JobSnooze(c.runLimit)
+	}
+	var metadata struct{ Spent time.Duration }
 	_ = json.Unmarshal(job.Metadata, &metadata)
 
-	finished, wait, err := c.visitHost(ctx, job.Args.Host, time.Duration(metadata.Snoozes)*c.runLimit)
+	finished, wait, err := c.visitHost(ctx, job.Args.Host, &metadata.Spent)
 	if finished {
 		err = c.store.EndJob(ctx, job.ID)
+	} else {
+		err = errors.Join(err, river.MetadataSet(ctx, "spent", metadata.Spent))
 	}
 	switch {
 	case finished && (err == nil || ctx.Err() != nil):
@@ -79,15 +96,15 @@ func (c *Crawler) workHost(ctx context.Context, job *river.Job[store.HostJob]) e
 	case err != nil:
 		err = fmt.Errorf("a host's job could not use the database: %w", err)
 		c.fault.Store(&err)
+		c.keepProblem("a host's job failed, and will be tried again", err)
 		return err
 	}
 	return river.JobSnooze(wait)
 }
 
 // visitHost works on a host, run by run, until nothing is left or others
-// should go first; wait then says for how long. spent is what earlier attempts of
-// the job took.
-func (c *Crawler) visitHost(ctx context.Context, id int64, spent time.Duration) (finished bool, wait time.Duration, err error) {
+// should go first; wait then says for how long. It adds the runs' time to spent.
+func (c *Crawler) visitHost(ctx context.Context, id int64, spent *time.Duration) (finished bool, wait time.Duration, err error) {
 	var session *hostSession
 	defer func() {
 		if session != nil {
@@ -105,25 +122,35 @@ func (c *Crawler) visitHost(ctx context.Context, id int64, spent time.Duration) 
 		}
 		session = c.session(r, host, session)
 
-		began := time.Now()
 		s := newHostRun(c, session, host)
-		if err := s.run(ctx); err != nil || len(s.queue) == 0 {
+		// Half of the workers are always left for hosts at other addresses.
+		release, err := session.transport.Reserve(ctx, host.Name, s.requestsAtOnce(), c.Workers/2)
+		if crowded, ok := errors.AsType[*egress.Crowded](err); ok {
+			r.park(id, session)
+			return false, crowded.Wait, nil
+		}
+		if err != nil {
+			err = s.giveUp(ctx, err)
+			return err == nil, 0, err
+		}
+		began := time.Now()
+		err = s.run(ctx)
+		release()
+		if err != nil || len(s.queue) == 0 {
 			return err == nil, 0, err
 		}
 		took := time.Since(began)
-		spent += took
+		*spent += took
 		budget, slow := r.Settings.HostBudget, took > time.Duration(s.visited)*slowPace
 		if slow {
 			budget, wait = budget/slowShare, c.runLimit
 		}
-		if spent >= budget {
+		if *spent >= budget {
 			err := s.deferRest(ctx, c.now())
 			return err == nil, 0, err
 		}
 		if c.running.Load()*4 >= int64(c.Workers)*3 {
-			if r.ID != 0 {
-				r.parked.Store(id, session)
-			}
+			r.park(id, session)
 			return false, wait, nil
 		}
 		wait = 0

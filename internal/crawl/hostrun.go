@@ -1,11 +1,13 @@
 package crawl
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -190,18 +192,32 @@ func (s *hostRun) collect(ctx context.Context) {
 		if !errors.Is(r.err, gate.ErrBusy) {
 			c.Log.Debug("could not record a visit", "host", s.host.Name, "error", r.err)
 			s.fail(c.noteProblem(ctx, s.sweep, r.err))
+		} else if fault := s.transport.Fault(); fault != nil {
+			s.fail(c.noteProblem(ctx, s.sweep, fault))
 		}
 		s.fail(c.store.Defer(ctx, r.target, s.sweep.ID, s.sweep.deferral(c.now().Add(ownFailureRetry))))
 	}
 }
 
-// noteProblem makes a failure of ours known: on its sweep, or else in the log.
-func (c *Crawler) noteProblem(ctx context.Context, r *sweepContext, problem error) error {
-	if r.ID == 0 {
-		c.Log.Error("a visit was lost, and will be made again", "error", problem)
-		return nil
+// giveUp defers the whole queue after a failure on our side.
+func (s *hostRun) giveUp(ctx context.Context, cause error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
 	}
-	return c.store.NoteProblem(ctx, r.ID, problem.Error())
+	c := s.crawler
+	return errors.Join(c.noteProblem(ctx, s.sweep, cause), s.deferRest(ctx, c.now().Add(ownFailureRetry)))
+}
+
+// requestsAtOnce returns how many requests the run is expected to have under
+// way: one for each visit, or two where one is an event stream.
+func (s *hostRun) requestsAtOnce() int {
+	visits := min(len(s.queue), s.sweep.Settings.PerHost)
+	if slices.ContainsFunc(s.host.Endpoints, func(e *store.DueEndpoint) bool {
+		return strings.HasPrefix(cmp.Or(e.Memo, e.Transport), "sse")
+	}) {
+		return 2 * visits
+	}
+	return visits
 }
 
 func (s *hostRun) drain(ctx context.Context) {

@@ -38,17 +38,24 @@ func sourceName(source registry.Source) string {
 	return (&url.URL{Scheme: u.Scheme, Host: strings.ToLower(u.Host), Path: path}).String()
 }
 
-// pull applies every source to the record. A source's failure is part of its
-// report; an error is the database's, or the end of ctx.
-func (c *Crawler) pull(ctx context.Context, full bool) ([]store.PullReport, error) {
-	// Whoever runs us chose the registry, so the guard against listed URLs does not judge it.
+// registryTransport has no address guard, since whoever runs us chose the registry.
+func (c *Crawler) registryTransport() (*egress.Transport, error) {
 	config := c.egressConfig(c.Settings)
 	config.AllowPrivate = true
 	out, err := egress.New(config)
 	if err != nil {
 		return nil, err
 	}
-	transport := out.Transport()
+	return out.Transport(), nil
+}
+
+// pull applies every source to the record. A source's failure is part of its
+// report; an error is the database's, or the end of ctx.
+func (c *Crawler) pull(ctx context.Context, full bool) ([]store.PullReport, error) {
+	transport, err := c.registryTransport()
+	if err != nil {
+		return nil, err
+	}
 	defer transport.Close()
 
 	var (

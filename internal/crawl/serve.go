@@ -2,6 +2,7 @@ package crawl
 
 import (
 	"context"
+	"math"
 	"sync"
 	"time"
 
@@ -58,7 +59,7 @@ func (c *Crawler) Serve(ctx context.Context) {
 	for ctx.Err() == nil {
 		began, err := c.sweepIfDue(ctx)
 		if err != nil && ctx.Err() == nil {
-			c.Log.Error("the sweep failed, and will be taken up again", "error", err)
+			c.keepProblem("the sweep failed or could not start, and will be tried again", err)
 			if began { // each try may walk the registry, so tries must thin out
 				delay.Sleep(ctx, backoff)
 				backoff = min(2*backoff, maxBackoff)
@@ -104,7 +105,18 @@ func (c *Crawler) dueScope(latest *store.Sweep) store.Scope {
 // sweepIfDue runs a sweep if one is wanted and no other process is running one.
 // Deciding under the lock is what makes it one sweep a tick.
 func (c *Crawler) sweepIfDue(ctx context.Context) (began bool, err error) {
-	if latest, err := c.store.LatestSweep(ctx); err != nil || c.dueScope(latest) == "" {
+	latest, err := c.store.LatestSweep(ctx)
+	if err != nil {
+		return false, err
+	}
+	if latest != nil && latest.State == store.SweepFinished {
+		c.problem.sweepFinished(latest.ID)
+	}
+	if err := c.checkRecordTime(ctx); err != nil || c.dueScope(latest) == "" {
+		return false, err
+	}
+	// Outside the lock too, which a process with a wrong clock would keep from the others.
+	if err := c.checkClock(ctx, math.MaxInt64); err != nil {
 		return false, err
 	}
 	return c.underLock(ctx, func(ctx context.Context, latest *store.Sweep) (err error) {

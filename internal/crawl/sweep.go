@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -45,8 +46,15 @@ func (c *Crawler) Crawl(ctx context.Context, scope store.Scope) (store.Sweep, er
 }
 
 // closeAbandoned closes a sweep whose runner died, and returns the latest sweep.
-// The caller holds the sweep lock.
+// The caller holds the sweep lock. Every sweep begins here, so it first makes
+// sure that the clock is fit to date anything.
 func (c *Crawler) closeAbandoned(ctx context.Context) (*store.Sweep, error) {
+	if err := c.checkClock(ctx, time.Second); err != nil {
+		return nil, err
+	}
+	if err := c.checkRecordTime(ctx); err != nil {
+		return nil, err
+	}
 	latest, err := c.store.LatestSweep(ctx)
 	if err != nil || latest == nil || latest.EndedAt != nil {
 		return latest, err
@@ -71,6 +79,8 @@ func (c *Crawler) run(ctx context.Context, sweep store.Sweep, read func(context.
 	err := c.pullAndRead(ctx, sweep, read)
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
+	} else if err != nil {
+		_ = c.store.NoteProblem(ctx, sweep.ID, err.Error()) // if the database takes it; our caller has it anyway
 	}
 	if errors.Is(err, store.ErrLockLost) {
 		return sweep, err // it may be another process's sweep by now
@@ -83,6 +93,9 @@ func (c *Crawler) run(ctx context.Context, sweep store.Sweep, read func(context.
 	defer cancel()
 	if err == nil {
 		closing = ctx // a large record may need longer
+	}
+	if wrong := c.checkClock(closing, math.MaxInt64); wrong != nil {
+		return sweep, wrong // it has jumped, and closing dates the status changes
 	}
 	closed, closeErr := c.store.CloseSweep(closing, sweep.ID, state, c.now())
 	if err == nil && closeErr != nil {

@@ -1,0 +1,62 @@
+package crawl
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+// problemLogInterval is how often a problem that lasts is logged.
+const problemLogInterval = time.Minute
+
+// localProblem is what went wrong in this process and is not in the record,
+// perhaps because the database could not be written.
+type localProblem struct {
+	mu       sync.Mutex
+	err      error // until the next sweep finishes
+	finished int64 // the last sweep known to have finished
+	loggedAt time.Time
+}
+
+// Problem says what has gone wrong in this process since the last sweep
+// finished, and is not stored with a sweep. It is empty if nothing has.
+func (c *Crawler) Problem() string {
+	c.problem.mu.Lock()
+	defer c.problem.mu.Unlock()
+	if c.problem.err == nil {
+		return ""
+	}
+	return c.problem.err.Error()
+}
+
+// keepProblem keeps err for Problem, and logs it with message unless one was logged a moment ago.
+func (c *Crawler) keepProblem(message string, err error) {
+	p := &c.problem
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.err == nil || time.Since(p.loggedAt) > problemLogInterval {
+		p.loggedAt = time.Now()
+		c.Log.Error(message, "error", err)
+	}
+	p.err = err
+}
+
+// sweepFinished ends the problem, if the sweep is news.
+func (p *localProblem) sweepFinished(id int64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if id > p.finished {
+		p.finished, p.err = id, nil
+	}
+}
+
+// noteProblem makes a failure of ours known: on its sweep, or else in this process.
+func (c *Crawler) noteProblem(ctx context.Context, r *sweepContext, problem error) (err error) {
+	if r.ID != 0 {
+		err = c.store.NoteProblem(ctx, r.ID, problem.Error())
+	}
+	if ctx.Err() == nil && (r.ID == 0 || err != nil) {
+		c.keepProblem("a visit was lost, and will be made again", problem)
+	}
+	return err
+}
