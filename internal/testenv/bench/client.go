@@ -24,11 +24,12 @@ const (
 
 // plan is the work of a floor, a loop or the readers.
 type plan struct {
-	Proxy   string
-	Workers int
-	Hosts   []host
-	Site    string
-	Changes int
+	Proxy      string
+	NameServer string // if set, hosts are dialled directly
+	Workers    int
+	Hosts      []host
+	Site       string
+	Changes    int
 }
 
 // runClient works through a plan, and prints how many tool lists it read.
@@ -50,15 +51,19 @@ func runClient(ctx context.Context, client, planFile string) error {
 	}
 	var read atomic.Int64
 	newTransport := func() *http.Transport {
-		return &http.Transport{
+		transport := &http.Transport{
 			Proxy: http.ProxyURL(proxy), TLSClientConfig: &tls.Config{CurvePreferences: egress.Curves},
 			ForceAttemptHTTP2: true, MaxIdleConns: 100, MaxIdleConnsPerHost: 8,
 		}
+		if p.NameServer != "" {
+			transport.Proxy, transport.DialContext = nil, dialBy(p.NameServer)
+		}
+		return transport
 	}
 	if client == "loop" {
 		loop(ctx, p, &http.Client{Transport: newTransport()}, &read)
 	} else {
-		each(p.Hosts, p.Workers, func(h host) {
+		eachByAddress(p.Hosts, p.Workers, func(h host) {
 			transport := newTransport()
 			defer transport.CloseIdleConnections()
 			floor{ctx: ctx, transport: transport}.visit(h, &read)

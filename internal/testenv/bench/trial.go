@@ -31,6 +31,7 @@ type trial struct {
 	hosts             []host
 	postgres          *localpg.Server
 	databaseURL       string
+	nameServer        string // in the dns world, which has no proxy
 }
 
 func newTrial(ctx context.Context, f *flags, name, binary, dir string) (t *trial, err error) {
@@ -39,8 +40,10 @@ func newTrial(ctx context.Context, f *flags, name, binary, dir string) (t *trial
 		return nil, err
 	}
 	t.world.CountOnly("histor")
-	t.hosts = populate(t.world, f, name == "uneven")
-	if t.postgres, err = localpg.Open(ctx, dir); err != nil {
+	if err = t.populate(); err == nil {
+		t.postgres, err = localpg.Open(ctx, dir)
+	}
+	if err != nil {
 		t.world.Close()
 		return nil, err
 	}
@@ -49,6 +52,27 @@ func newTrial(ctx context.Context, f *flags, name, binary, dir string) (t *trial
 		return nil, errors.Join(err, t.close())
 	}
 	return t, nil
+}
+
+func (t *trial) populate() error {
+	if t.name != "dns" {
+		t.hosts = populate(t.world, t.flags, t.name == "uneven", 0)
+		return nil
+	}
+	if t.Keep != "" {
+		return errors.New("the dns world cannot be kept, as its URLs have a new port on each run")
+	}
+	port, err := listenDirectly(t.world)
+	if err != nil {
+		return err
+	}
+	dns, err := t.world.StartNameServer()
+	if err != nil {
+		return err
+	}
+	t.hosts, t.nameServer = populate(t.world, t.flags, false, port), dns.Addr
+	giveAddresses(t.world, t.hosts)
+	return nil
 }
 
 func (t *trial) roots() string { return filepath.Join(t.dir, "roots.pem") }
@@ -179,8 +203,13 @@ func (t *trial) sql(ctx context.Context, use func(*pgx.Conn) error) error {
 
 // monitor returns a command of the binary, on this trial's database and world.
 func (t *trial) monitor(ctx context.Context, args ...string) *exec.Cmd {
+	if t.nameServer == "" {
+		args = append(args, "--proxy", t.world.ProxyURL())
+	} else {
+		args = append(args, "--name-server", t.nameServer, "--allow-private")
+	}
 	return t.command(ctx, t.binary, append(args, "--database-url", t.databaseURL, "--data-dir", t.dir,
-		"--registry", t.world.Registry.URL, "--proxy", t.world.ProxyURL(), "--workers", strconv.Itoa(t.Workers))...)
+		"--registry", t.world.Registry.URL, "--workers", strconv.Itoa(t.Workers))...)
 }
 
 func (t *trial) command(ctx context.Context, program string, args ...string) *exec.Cmd {
@@ -212,7 +241,7 @@ func (t *trial) sweep(ctx context.Context, what string) (usage, error) {
 
 // clientCommand returns a run of this program as one of the other clients.
 func (t *trial) clientCommand(ctx context.Context, kind string, p plan) (*exec.Cmd, error) {
-	p.Proxy = t.world.ProxyURL()
+	p.Proxy, p.NameServer = t.world.ProxyURL(), t.nameServer
 	file := filepath.Join(t.dir, kind+".json")
 	saved, encodeErr := json.Marshal(p)
 	self, findErr := os.Executable()

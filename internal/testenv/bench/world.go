@@ -21,6 +21,7 @@ type host struct {
 	Origin    string
 	Down      bool // dead or hanging
 	Card      bool
+	Shared    string // its address, if many hosts have it
 	Endpoints []endpoint
 }
 
@@ -40,7 +41,8 @@ type endpoint struct {
 }
 
 // populate fills a world, the same on every run. It returns its hosts, largest first.
-func populate(world *sim.World, f *flags, uneven bool) []host {
+// port is 0 for the default one.
+func populate(world *sim.World, f *flags, uneven bool, port int) []host {
 	endpoints := f.Endpoints
 	random := rand.New(rand.NewPCG(33520, 1))
 	lists := toolLists(random)
@@ -64,7 +66,7 @@ func populate(world *sim.World, f *flags, uneven bool) []host {
 	var listings []sim.Listing
 	for i, size := range sizes {
 		h := &hosts[i]
-		h.Origin = fmt.Sprintf("https://mcp.host%d.example", i)
+		h.Origin = originOf(i, port)
 		origin := sim.Origin{Latency: f.Latency}
 		if fate := random.Float64(); i >= large {
 			origin.Dead, origin.Hang = fate < f.Dead, fate > 0.998
