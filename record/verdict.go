@@ -24,6 +24,9 @@ type RobotsFile struct {
 	FetchedAt time.Time
 	// Hash is the SHA-256 of Body; Fingerprint is that of robots.File.
 	Hash, Fingerprint [32]byte
+	// StandIn is set if this is an earlier file, which holds because the latest
+	// answer was neither a file nor a 404 or 410. It words that answer: "403 Forbidden".
+	StandIn string
 }
 
 // Verdict is a decision on one URL, with the file that it came from. Where the

@@ -4,11 +4,13 @@ import (
 	"context"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/jackc/pgx/v5"
-	"golang.org/x/net/idna"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/weburl"
 )
 
 // LookupBy says how a pasted text was understood.
@@ -67,10 +69,7 @@ func parsePasted(text string) (p pasted) {
 	}
 	p.host = strings.ToLower(p.host[strings.LastIndex(p.host, "@")+1:])
 	p.port = pastedPort.FindString(p.host)
-	p.host = strings.Trim(strings.TrimSuffix(p.host, p.port), "[].")
-	if ascii, err := idna.Lookup.ToASCII(p.host); err == nil {
-		p.host = ascii
-	}
+	p.host = strings.Trim(weburl.Host(&url.URL{Host: p.host}), "[].")
 	if p.port == ":443" || p.port == ":80" || p.port == ":" {
 		p.port = ""
 	}
@@ -84,7 +83,7 @@ func (p pasted) spellings() []string {
 		host = "[" + host + "]"
 	}
 	forms := []string{pastedScheme.ReplaceAllString(p.text, ""), host + p.port + p.rest}
-	if u, err := url.Parse("//host" + p.rest); err == nil {
+	if u, err := weburl.Parse("//host" + p.rest); err == nil {
 		forms = append(forms, host+p.port+u.RequestURI())
 	}
 	for i := range forms {
@@ -135,6 +134,10 @@ func (s *Store) LookUp(ctx context.Context, text string, offset, limit int) (Loo
 			`e.server_id = ANY(ARRAY(SELECT id FROM servers WHERE name = ANY($1)))`, names)
 	}
 
+	targets, err := s.storedSpellings(ctx, p.host, "https://"+p.host+p.port+p.rest, "http://"+p.host+p.port+p.rest)
+	if err != nil {
+		return Lookup{}, err
+	}
 	byURL := Lookup{By: LookupByURL, Subject: p.host + p.port + p.rest}
 	type attempt struct {
 		found     Lookup
@@ -143,8 +146,8 @@ func (s *Store) LookUp(ctx context.Context, text string, offset, limit int) (Loo
 	}
 	attempts := []attempt{
 		{byURL, onHost("$1") + ` AND $2 IN (e.url, e.target)`, []any{p.host, p.text}},
-		{byURL, onHost("$1") + ` AND ARRAY[` + looseURL("e.url") + `, ` + looseURL("e.target") + `]
-			&& ARRAY(SELECT lower(form COLLATE "C") FROM unnest($2::text[]) form)`, []any{p.host, p.spellings()}},
+		{byURL, onHost("$1") + ` AND (e.target = ANY($3) OR ARRAY[` + looseURL("e.url") + `, ` + looseURL("e.target") + `]
+			&& ARRAY(SELECT lower(form COLLATE "C") FROM unnest($2::text[]) form))`, []any{p.host, p.spellings(), targets}},
 		{Lookup{By: LookupByHost, Subject: p.host, UnlistedPath: strings.Trim(p.rest, "/") != ""},
 			onHost("$1") + ` AND $1 <> '' AND (e.host_id = (SELECT id FROM hosts WHERE name = $1)
 				OR ` + looseHost("e.target") + ` = $1)`, []any{p.host}},
@@ -158,6 +161,18 @@ func (s *Store) LookUp(ctx context.Context, text string, offset, limit int) (Loo
 		}
 	}
 	return Lookup{}, nil
+}
+
+// storedSpellings returns the targets on a host that are one of the URLs. A target
+// that an older release stored keeps its spelling until its entry is edited.
+func (s *Store) storedSpellings(ctx context.Context, host string, urls ...string) ([]string, error) {
+	var keys []string
+	for _, u := range urls {
+		keys = append(keys, weburl.Key(u))
+	}
+	targets, err := collect(ctx, s.pool, pgx.RowTo[string], `
+		SELECT target FROM endpoints WHERE host_id = (SELECT id FROM hosts WHERE name = $1 AND name <> '')`, storable(host))
+	return slices.DeleteFunc(targets, func(target string) bool { return !slices.Contains(keys, weburl.Key(target)) }), err
 }
 
 func (s *Store) lookUpWhere(ctx context.Context, found Lookup, offset, limit int, condition string, args ...any) (Lookup, error) {

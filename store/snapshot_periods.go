@@ -120,6 +120,8 @@ type RobotsPeriod struct {
 	// if that is the same. Both of those are nil if it came after Selection.At.
 	File, LatestFile []byte
 	FetchedAt        *time.Time
+	// StandIn is what answered in the place of File, if that is an earlier one.
+	StandIn *string
 }
 
 // RobotsPeriods yields the selected verdicts, each endpoint's oldest first.
@@ -131,7 +133,7 @@ func (s *Snapshot) RobotsPeriods(ctx context.Context, sel Selection) iter.Seq2[R
 		`p.purpose, p.url, p.agent, p.allowed, p.agent_group, p.rule, p.line, CASE WHEN p.until_at <= @at THEN p.times END,
 		p.file_url, p.file_status, (SELECT body FROM blobs WHERE hash = p.file),
 		CASE WHEN p.splice IS NOT NULL AND p.until_at <= @at THEN (SELECT `+latestFile+` FROM blobs b, (SELECT p.*) v WHERE b.hash = v.file) END,
-		CASE WHEN p.fetched_at <= @at AND (p.splice IS NULL OR p.until_at <= @at) THEN p.fetched_at END`, `
+		CASE WHEN p.fetched_at <= @at AND (p.splice IS NULL OR p.until_at <= @at) THEN p.fetched_at END, p.stand_in`, `
 		SELECT v.*, v.id AS place, `+lastSeen("v")+` AS last_seen, CASE
 			WHEN v.open THEN NULL
 			WHEN v.purpose = 'hop' AND v.allowed AND NOT EXISTS (SELECT FROM observations WHERE endpoint_id = e.id AND until_at = v.until_at)

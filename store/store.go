@@ -41,9 +41,10 @@ type Store struct {
 	// largeVisits lets one large answer be parsed and compared at a time, which takes many times its size.
 	largeVisits *semaphore.Weighted
 
-	updates   *batcher[pendingUpdate, bool]
-	hostLoads *batcher[hostRequest, *HostWork]
-	jobEnds   *batcher[int64, struct{}]
+	updates     *batcher[pendingUpdate, bool]
+	hostLoads   *batcher[hostRequest, *HostWork]
+	jobEnds     *batcher[int64, struct{}]
+	robotsFiles *batcher[*RobotsFile, struct{}]
 
 	names atomic.Pointer[nameList]
 }
@@ -63,6 +64,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	s.updates = newBatcher(s.saveStates)
 	s.hostLoads = newBatcher(s.loadHosts)
 	s.jobEnds = newBatcher(s.deleteJobs)
+	s.robotsFiles = newBatcher(s.saveRobotsFiles)
 	if err = pool.Ping(ctx); err != nil {
 		err = cannotConnect(config, err)
 	} else if s.version, err = migrations.Up(ctx, pool); err != nil {

@@ -19,7 +19,7 @@ func (s *Store) Tidy(ctx context.Context, w *Sweep) error {
 	statements := []string{
 		// The queue is all but empty now, so rewriting it takes a moment. Nothing else shrinks its indexes.
 		`VACUUM (FULL, SKIP_LOCKED) river_job`,
-		`VACUUM (SKIP_LOCKED) endpoints, observations, verdicts, cards, hosts`,
+		`VACUUM (SKIP_LOCKED) endpoints, observations, verdicts, cards, hosts, robots_files`,
 	}
 	if w.Changes >= manyRows {
 		statements = append(statements, `ANALYZE (SKIP_LOCKED) endpoints, observations, verdicts, cards, lists, tool_lexicon, changes`,

@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/decide"
+	"github.com/mcpmonitor/mcp-monitor/internal/weburl"
 	"github.com/mcpmonitor/mcp-monitor/robots"
 )
 
@@ -59,10 +60,10 @@ func insertVerdict(ctx context.Context, tx pgx.Tx, endpoint int64, v decide.Keye
 	}
 	return one(ctx, tx, pgx.RowTo[int64], `
 		INSERT INTO verdicts (endpoint_id, purpose, key, url, agent, allowed, agent_group, rule, line,
-			file_url, file_status, file, fetched_at, from_at, until_at)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $14) RETURNING id`,
+			file_url, file_status, file, fetched_at, from_at, until_at, stand_in)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $14, $15) RETURNING id`,
 		endpoint, v.Purpose, v.Key, storable(v.URL), v.Agent, v.Allowed, storable(v.Group), nullable(storable(v.Rule)), v.Line,
-		storable(v.File.URL), v.File.Status, file, v.File.FetchedAt, at)
+		storable(v.File.URL), v.File.Status, file, v.File.FetchedAt, at, nullable(v.File.StandIn))
 }
 
 // EachEndpointRobots calls each once for every listed URL whose robots.txt has
@@ -97,7 +98,7 @@ func (s *Store) EachEndpointRobots(ctx context.Context, each func(u *url.URL, re
 				response = &robots.Response{URL: fileURL, Status: status, Body: body}
 			}
 		}
-		u, err := url.Parse(target)
+		u, err := weburl.Parse(target)
 		if err != nil {
 			return err
 		}

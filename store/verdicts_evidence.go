@@ -22,6 +22,9 @@ type Ruling struct {
 	Times       int
 	// Open is set if the endpoint's last visit was part of the period.
 	Open bool
+	// StandIn words what answered in place of robots.txt, if an earlier file held.
+	// FileStatus and FetchedAt are then that file's.
+	StandIn string
 }
 
 // Unreachable reports whether the file could not be had, so that nothing was allowed.
@@ -31,11 +34,11 @@ func (r Ruling) Unreachable() bool {
 
 // rulingColumns is what Ruling.fields scans, from verdicts v.
 const rulingColumns = `v.id, v.purpose, v.url, v.agent, v.allowed, v.agent_group, coalesce(v.rule, ''), v.line,
-	v.file_url, v.file_status, v.fetched_at, v.from_at, v.until_at, v.times, v.open`
+	v.file_url, v.file_status, v.fetched_at, v.from_at, v.until_at, v.times, v.open, coalesce(v.stand_in, '')`
 
 func (r *Ruling) fields() []any {
 	return []any{&r.ID, &r.Purpose, &r.URL, &r.Agent, &r.Allowed, &r.Group, &r.Rule, &r.Line,
-		&r.FileURL, &r.FileStatus, &r.FetchedAt, &r.From, &r.Until, &r.Times, &r.Open}
+		&r.FileURL, &r.FileStatus, &r.FetchedAt, &r.From, &r.Until, &r.Times, &r.Open, &r.StandIn}
 }
 
 func scanRuling(row pgx.CollectableRow) (r Ruling, err error) {

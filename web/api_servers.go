@@ -24,7 +24,7 @@ type apiServerQuery struct {
 }
 
 type apiEndpointsQuery struct {
-	URL string `query:"url" required:"true" doc:"In any spelling: the host's case, a default port and a fragment do not count."`
+	URL string `query:"url" required:"true" doc:"In any spelling: the host's case and script, a default port, needless escapes, dot segments and a fragment do not count."`
 }
 
 func (s *site) serverPageFor(ctx context.Context, q apiServersQuery) (page apiPage[store.Server, string], err error) {

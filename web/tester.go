@@ -9,6 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/obey"
 	"github.com/mcpmonitor/mcp-monitor/internal/plain"
 	"github.com/mcpmonitor/mcp-monitor/internal/weburl"
 	"github.com/mcpmonitor/mcp-monitor/robots"
@@ -62,11 +63,12 @@ func (p testerPage) Editable() string {
 func (s *site) tester(w http.ResponseWriter, r *http.Request) error {
 	form, err := s.readTesterForm(r)
 	page, f := testerPage{testerForm: form}, pageMeta{Title: "robots.txt tester"}
+	crawl, settingsErr := s.crawlSettings(r.Context())
+	if settingsErr != nil {
+		return settingsErr
+	}
+	page.siteAgent = crawl.Agent
 	if page.Agent == "" {
-		crawl, err := s.crawlSettings(r.Context())
-		if err != nil {
-			return err
-		}
 		page.Agent = crawl.Agent
 	}
 	if err == nil && (page.File != "" || page.URLs != "") {
@@ -106,6 +108,7 @@ func (f *testerForm) test(base string) (*testerResult, error) {
 		return nil, badRequest("These URLs are too many or too long for so large a file. Test fewer at a time, or use monitor robots.")
 	}
 
+	bound := obey.Named(agent, f.siteAgent)
 	result := &testerResult{Warnings: file.Lint(agent)}
 	var (
 		urls         []*url.URL
@@ -118,9 +121,9 @@ func (f *testerForm) test(base string) (*testerResult, error) {
 			result.Rows = append(result.Rows, testerRow{Text: plain.Clip(text, 200), Problem: err.Error()})
 			continue
 		}
-		row := testerRow{Explanation: file.Explain(agent, u)}
+		row := testerRow{Explanation: bound.Explain(file, u)}
 		var cause robots.Cause
-		row.FirstMatch, cause = file.FirstMatch(agent, u)
+		row.FirstMatch, cause = bound.FirstMatch(file, u)
 		row.Text, row.Differs, result.WhyGroup = row.Verdict.URL, strings.ReplaceAll(string(cause), "-", " "), row.WhyGroup
 		if !row.Verdict.Allowed {
 			refused = append(refused, robots.Target{URL: u})
@@ -131,7 +134,7 @@ func (f *testerForm) test(base string) (*testerResult, error) {
 	result.answer(agent, explanations, len(refused))
 	result.command(agent, urls)
 	if len(refused) > 0 {
-		result.Fixes = offerFixes(file, agent, refused, "")
+		result.Fixes = offerFixes(file, bound, refused, "")
 	}
 	if link := f.link(); link != "" {
 		result.Link = base + link

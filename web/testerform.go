@@ -33,6 +33,8 @@ type testerForm struct {
 	Stored string
 	// Ruling is the stored verdict that File came from, if it did.
 	Ruling *store.Ruling
+
+	siteAgent string // the token that this site's crawler goes by
 }
 
 // readTesterForm fills in as much as it can, so that a problem loses nothing that was typed.
@@ -160,8 +162,7 @@ func testedURL(text string) (*url.URL, error) {
 	case len(text) > testerLongestURL:
 		return nil, errors.New("it is longer than 2 KiB")
 	case strings.HasPrefix(text, "/"):
-		path, _, _ := strings.Cut(text, "#")
-		u, err := url.ParseRequestURI(path)
+		u, err := survey.ParsePath(text)
 		if err != nil {
 			return nil, fmt.Errorf("it is not a valid path: %w", errors.Unwrap(err))
 		}

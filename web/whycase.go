@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/decide"
+	"github.com/mcpmonitor/mcp-monitor/internal/obey"
 	"github.com/mcpmonitor/mcp-monitor/internal/plain"
 	"github.com/mcpmonitor/mcp-monitor/internal/weburl"
 	"github.com/mcpmonitor/mcp-monitor/mcpclient"
@@ -105,7 +106,7 @@ func (s *site) loadRuling(ctx context.Context, id int64) (*whyRuling, error) {
 		return r, err
 	}
 	r.file = robots.Parse(text)
-	r.Explanation, r.Warnings = r.file.Explain(r.Agent, r.url), r.file.Lint(r.Agent)
+	r.Explanation, r.Warnings = obey.Monitor(r.Agent).Explain(r.file, r.url), r.file.Lint(r.Agent)
 	r.Listing = listFile(r.file, r.Explanation)
 	if r.Winner != nil {
 		shown := min(len(r.Losers), mostMatches)
@@ -137,7 +138,7 @@ func (c *whyCase) decideCards(ctx context.Context, own *whyRuling) {
 	for i, place := range places {
 		// The endpoint's file is the fresher one, as cards are sought less often.
 		if u, err := url.Parse(place); err == nil && weburl.SameOrigin(u, own.url) {
-			c.Cards = append(c.Cards, own.file.Decide(own.Agent, u))
+			c.Cards = append(c.Cards, obey.Monitor(own.Agent).Decide(own.file, u))
 		} else if i < len(c.CardRulings) {
 			c.Cards = append(c.Cards, c.CardRulings[i].Verdict)
 		}
@@ -160,6 +161,9 @@ func (c *whyCase) explainRefusal(endpoint *url.URL) {
 		}
 	}
 	c.Answer = fmt.Sprintf("We do not read this endpoint, because line %d of %s, “%s”, forbids %s.", r.Line, file, plain.Clip(r.Rule, 100), what)
+	if r.StandIn != "" {
+		c.Answer += " That file is our last copy: the site now answers " + r.StandIn + " in its place."
+	}
 
 	var hops []*url.URL
 	for _, hop := range c.Hops {
@@ -168,7 +172,7 @@ func (c *whyCase) explainRefusal(endpoint *url.URL) {
 		}
 	}
 	c.NeedsMessageURL = c.Transport == "sse" && !slices.ContainsFunc(hops, func(hop *url.URL) bool { return decide.NamesSession(endpoint, hop) })
-	c.Fixes = offerFixes(r.file, r.Agent, decide.FixTargets(endpoint, r.url, hops), fmt.Sprintf("/why/fix?endpoint=%d&variant=", c.ID))
+	c.Fixes = offerFixes(r.file, obey.Monitor(r.Agent), decide.FixTargets(endpoint, r.url, hops), fmt.Sprintf("/why/fix?endpoint=%d&variant=", c.ID))
 }
 
 func samePathButSlash(a, b *url.URL) bool {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/obey"
 	"github.com/mcpmonitor/mcp-monitor/robots"
 )
 
@@ -31,11 +32,11 @@ type fixOffer struct {
 }
 
 // offerFixes mends a file in each way. download, if set, lacks only the variant's name.
-func offerFixes(file *robots.File, agent string, targets []robots.Target, download string) *fixChoice {
+func offerFixes(file *robots.File, agent obey.Agent, targets []robots.Target, download string) *fixChoice {
 	offer := func(variant robots.Variant, title string) fixOffer {
 		o := fixOffer{Variant: variant, Title: title}
 		var err error
-		if o.Fix, err = file.Fix(agent, variant, targets...); err != nil {
+		if o.Fix, err = agent.Fix(file, variant, targets...); err != nil {
 			o.Problem = err.Error()
 			return o
 		}
@@ -51,11 +52,11 @@ func offerFixes(file *robots.File, agent string, targets []robots.Target, downlo
 		return o
 	}
 	choice := &fixChoice{Best: offer(robots.Narrowest, "")}
-	if agent != "*" {
-		choice.Others = append(choice.Others, offer(robots.OwnGroup, "Open it to "+agent+" alone"))
+	if agent.Token != "*" {
+		choice.Others = append(choice.Others, offer(robots.OwnGroup, "Open it to "+agent.Token+" alone"))
 	}
 	choice.Others = append(choice.Others, offer(robots.Compatible, "Open it to first-match parsers too"))
-	if agent != "*" {
+	if agent.Token != "*" {
 		choice.Others = append(choice.Others, offer(robots.OptOut, "Opt out altogether"))
 	}
 	return choice

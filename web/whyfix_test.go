@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/decide"
+	"github.com/mcpmonitor/mcp-monitor/internal/obey"
 	"github.com/mcpmonitor/mcp-monitor/robots"
 )
 
@@ -20,7 +21,7 @@ func TestASessionInThePathIsOpenedForEverySession(t *testing.T) {
 	}
 	const session = "0f8fad5b-d9cb-469f-a165-70867728950e"
 	for _, path := range []string{"/messages/" + session, "/s/" + session + "/messages", "/s/" + session + "/messages?n=1"} {
-		choice := offerFixes(file, "histor", []robots.Target{decide.HopTarget(at("/sse"), at(path))}, "")
+		choice := offerFixes(file, obey.Monitor("histor"), []robots.Target{decide.HopTarget(at("/sse"), at(path))}, "")
 		for _, offer := range []fixOffer{choice.Best, choice.Others[0], choice.Others[1]} {
 			if offer.Fix == nil {
 				t.Fatalf("%s, %s: %s", path, offer.Variant, offer.Problem)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/obey"
 	"github.com/mcpmonitor/mcp-monitor/internal/plain"
 	"github.com/mcpmonitor/mcp-monitor/internal/survey"
 	"github.com/mcpmonitor/mcp-monitor/internal/textfile"
@@ -33,6 +34,8 @@ type robotsCopy struct {
 	file *robots.File
 	// absent says why there is no file; unknown, why its rules are not known.
 	absent, unknown string
+	// standIn is what answered, if that was neither a file nor a 404 or 410.
+	standIn string
 }
 
 func (c *robotsCommand) Run(ctx context.Context, con console) error {
@@ -58,7 +61,8 @@ func (c *robotsCommand) Run(ctx context.Context, con console) error {
 			copies[place] = got
 			c.warn(con, place, got)
 		}
-		v := got.file.Decide(c.Agent, t.URL)
+		v := c.agent().Decide(got.file, t.URL)
+		c.warnOfOurName(con, got.file, t.URL, v)
 		if v.Allowed = v.Allowed && got.unknown == ""; !v.Allowed {
 			answer = errNegative
 		}
@@ -84,8 +88,7 @@ func (c *robotsCommand) targets() ([]robots.Target, error) {
 			if c.File == "" {
 				return nil, fmt.Errorf("%.80q names no site; write the whole URL, or give the robots.txt with --file", path)
 			}
-			path, _, _ = strings.Cut(path, "#")
-			u, err = url.ParseRequestURI(path)
+			u, err = survey.ParsePath(path)
 		}
 		if err != nil {
 			return nil, err
@@ -93,6 +96,15 @@ func (c *robotsCommand) targets() ([]robots.Target, error) {
 		targets = append(targets, robots.Target{URL: u, AnyQuery: i >= len(c.URLs)})
 	}
 	return targets, nil
+}
+
+func (c *robotsCommand) agent() obey.Agent { return obey.Named(c.Agent, obey.DefaultToken) }
+
+// warnOfOurName tells where a monitor that goes by --agent would not get v, the verdict of another crawler of that name.
+func (c *robotsCommand) warnOfOurName(con console, file *robots.File, u *url.URL, v robots.Verdict) {
+	if ours := obey.Monitor(c.Agent).Decide(file, u); ours != v {
+		fmt.Fprintln(con.err, plain.Line(fmt.Sprintf("warning: a monitor also obeys the group for %s, whose line %d forbids %s", obey.Name, ours.Line, ours.URL)))
+	}
 }
 
 // place returns where u's robots.txt comes from: the file given, or u's origin.
@@ -123,11 +135,12 @@ func (c *robotsCommand) load(ctx context.Context, con console, place string) (ro
 	case r.Unreachable():
 		return robotsCopy{unknown: fmt.Sprintf("it answered %d", r.Status)}, nil
 	case r.Status >= 400:
-		return robotsCopy{absent: fmt.Sprintf("it answered %d", r.Status)}, nil
+		return robotsCopy{absent: fmt.Sprintf("it answered %d", r.Status), standIn: obey.StandIn(r, nil)}, nil
 	case r.Status >= 300:
-		return robotsCopy{absent: "it redirects more than five times"}, nil
+		return robotsCopy{absent: "it redirects more than five times", standIn: obey.StandIn(r, nil)}, nil
 	default:
-		return robotsCopy{file: r.File()}, nil
+		file := r.File()
+		return robotsCopy{file: file, standIn: obey.StandIn(r, file)}, nil
 	}
 }
 
@@ -137,6 +150,9 @@ func (c *robotsCommand) warn(con console, place string, got robotsCopy) {
 	}
 	if got.unknown != "" {
 		fmt.Fprintln(con.err, plain.Line(fmt.Sprintf("warning: %s is unreachable (%s), so nothing is allowed until it is back", place, got.unknown)))
+	}
+	if got.standIn != "" {
+		fmt.Fprintln(con.err, plain.Line(fmt.Sprintf("warning: %s answered %s; a monitor that has seen a file there goes on obeying it, until it gets another, a 404 or a 410", place, got.standIn)))
 	}
 	for _, w := range got.file.Lint(c.Agent) {
 		fmt.Fprintln(con.err, plain.Line(fmt.Sprintf("warning: %s: %s", place, w)))
@@ -169,7 +185,7 @@ func (c *robotsCommand) printFix(con console, got robotsCopy, targets []robots.T
 	if got.unknown != "" {
 		return errors.New("there is no robots.txt to mend; make it answer, or give it with --file")
 	}
-	fix, err := got.file.Fix(c.Agent, c.Variant, targets...)
+	fix, err := c.agent().Fix(got.file, c.Variant, targets...)
 	if err != nil {
 		return err
 	}

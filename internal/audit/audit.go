@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/obey"
 	"github.com/mcpmonitor/mcp-monitor/robots"
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
@@ -57,6 +58,11 @@ type Totals struct {
 func Run(ctx context.Context, db *store.Store, found func(Finding) error) (Totals, error) {
 	var a auditor
 	err := db.EachStoredRead(ctx, func(read store.StoredRead) error {
+		for i := range read.Permits {
+			if err := holdEarlierFile(ctx, db, &read.Permits[i]); err != nil {
+				return err
+			}
+		}
 		for _, f := range a.check(read) {
 			a.totals.Findings++
 			if err := found(f); err != nil {
@@ -66,6 +72,23 @@ func Run(ctx context.Context, db *store.Store, found func(Finding) error) (Total
 		return nil
 	})
 	return a.totals, err
+}
+
+// holdEarlierFile gives a permit its origin's last file, if it rests on something
+// that answered in that file's place. The gate stores no such verdict, but an
+// older release did.
+func holdEarlierFile(ctx context.Context, db *store.Store, p *store.Permit) error {
+	answer := &robots.Response{Status: p.FileStatus, Body: p.File}
+	if p.Unreachable() || obey.StandIn(answer, answer.File()) == "" {
+		return nil
+	}
+	last, err := db.NewestRobotsFile(ctx, p.FileURL, p.From)
+	if last != nil && last.Status/100 == 2 {
+		sum := sha256.Sum256(last.Body)
+		p.FileStatus, p.File, p.Hash, p.Latest = last.Status, last.Body, sum[:], nil
+		p.FileURL += " as last served, at " + last.FetchedAt.UTC().Format(time.RFC3339)
+	}
+	return err
 }
 
 // auditor keeps the last file that it parsed, as an endpoint's reads come together.
@@ -138,7 +161,7 @@ func (a *auditor) decide(p store.Permit) (Problem, string) {
 		if !bytes.Equal(text, a.text) {
 			a.text, a.file = text, robots.Parse(text)
 		}
-		if v := a.file.Decide(p.Agent, u); !v.Allowed {
+		if v := obey.Monitor(p.Agent).Decide(a.file, u); !v.Allowed {
 			return Disallowed, fmt.Sprintf(`line %d of %s, "%s", forbids %s to %s`, v.Line, p.FileURL, v.Rule, p.URL, p.Agent)
 		}
 	}

@@ -83,6 +83,9 @@ func keyVerdicts(verdicts []record.Verdict) []KeyedVerdict {
 		// A failing host's errors vary from one fetch to the next; their class does not.
 		key := HashParts(string(v.Purpose), place, v.Agent, strconv.FormatBool(v.Allowed), v.Group, v.Rule,
 			strconv.Itoa(v.Line), strconv.Itoa(v.File.Status/100), string(v.File.Fingerprint[:]))[:16]
+		if v.File.StandIn != "" {
+			key = HashParts(string(key), v.File.StandIn)[:16]
+		}
 		if !slices.ContainsFunc(out, func(other KeyedVerdict) bool { return bytes.Equal(other.Key, key) }) {
 			out = append(out, KeyedVerdict{Verdict: v, Key: key})
 		}

@@ -88,7 +88,7 @@ var verdicts = define(Table{
 	column("line", integer, func(v *verdict) int { return v.Line }, lineMeaning),
 	column("visits", optional(integer), func(v *verdict) *int { return v.Times }, "How many visits had this verdict."),
 	column("file_url", text, func(v *verdict) string { return v.FileURL }, "Where robots.txt was fetched."),
-	column("file_status", integer, func(v *verdict) int { return v.FileStatus }, "Its HTTP status; 0 if there was no answer."),
+	column("file_status", integer, func(v *verdict) int { return v.FileStatus }, "Its HTTP status; 0 if there was no answer. Where stand_in is set, this and the file are the earlier answer's."),
 	column("file", optional(text), func(v *verdict) *string { return fileText(v.File) }, "The file as first seen in the period; null unless the status is 2xx."),
 	column("file_base64", optional(text), func(v *verdict) *string { return base64IfInvalid(v.File) },
 		"The exact bytes, only where they hold a NUL or are not UTF-8; file then has U+FFFD in their place."),
@@ -96,6 +96,8 @@ var verdicts = define(Table{
 	column("latest_file", optional(text), func(v *verdict) *string { return fileText(v.LatestFile) },
 		"That copy, only where it differs from file, as by a date in a comment."),
 	column("latest_file_base64", optional(text), func(v *verdict) *string { return base64IfInvalid(v.LatestFile) }, "As file_base64, for latest_file."),
+	column("stand_in", optional(text), func(v *verdict) *string { return v.StandIn },
+		"What answered in place of robots.txt, such as 403 Forbidden, where an earlier file held; else null."),
 )...)
 
 type run = store.ObservationPeriod

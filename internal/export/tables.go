@@ -12,7 +12,7 @@ import (
 const (
 	serverMeaning   = "The server's name in the registry."
 	endpointMeaning = "The endpoint's URL, as listed."
-	groupMeaning    = "The User-agent group that applied: our token, *, or empty if there is none."
+	groupMeaning    = "The User-agent group that applied: our token, *, mcp-monitor where only that one refuses, or empty if there is none."
 	ruleMeaning     = "The deciding rule; null if none matched."
 	lineMeaning     = "The rule's line in the file, from 1; 0 if none matched."
 	digestMeaning   = "The list's mcp-tool-set-digest/1, over names, descriptions and schemas; null where the specification refuses the list."

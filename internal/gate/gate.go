@@ -12,10 +12,11 @@ import (
 	"time"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/egress"
+	"github.com/mcpmonitor/mcp-monitor/internal/obey"
 	"github.com/mcpmonitor/mcp-monitor/record"
 )
 
-// Config is what a Gate needs. All of it but Shared is required.
+// Config is what a Gate needs. All of it but Shared and Memory is required.
 type Config struct {
 	// Next sends the requests that pass.
 	Next  http.RoundTripper
@@ -27,6 +28,8 @@ type Config struct {
 	Budget  *egress.Budget
 	// Shared lets gates use each other's copies of robots.txt.
 	Shared *Cache
+	// Memory lets a known file hold while something else answers in its place.
+	Memory Memory
 }
 
 // Gate decides the requests of one piece of work, such as a host's job. It
@@ -58,11 +61,16 @@ func (r *Refusal) Error() string {
 
 // Judge returns the verdict on u of its origin's file.
 func (g *Gate) Judge(file *File, u *url.URL) record.Verdict {
-	v := record.Verdict{Verdict: file.Rules.Decide(g.config.Agent, u), Agent: g.config.Agent, File: &file.RobotsFile}
+	v := record.Verdict{Verdict: obey.Monitor(g.config.Agent).Decide(file.Rules, u), Agent: g.config.Agent, File: &file.RobotsFile}
 	if file.Unreachable() {
 		v.Allowed = false
 	}
 	return v
+}
+
+// CrawlDelay returns the delay that a file asks of us.
+func (g *Gate) CrawlDelay(file *File) time.Duration {
+	return obey.Monitor(g.config.Agent).CrawlDelay(file.Rules)
 }
 
 // Trail is an http.RoundTripper through the gate that remembers its verdicts.

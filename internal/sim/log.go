@@ -94,8 +94,9 @@ func (w *World) Peak(host string) int {
 }
 
 // Forbidden returns the logged requests that the robots.txt last served for
-// their origin forbade to agent, or that came before any was served. A 429, a
-// 5xx or no answer forbids everything; another 4xx forbids nothing.
+// their origin forbade to agent or, by name, to mcp-monitor, or that came before
+// any was served. A 429, a 5xx or no answer forbids everything; a 404 or 410
+// nothing. Under any other answer that is no file, the last file holds.
 func (w *World) Forbidden(agent string) []Request {
 	w.log.mu.Lock()
 	defer w.log.mu.Unlock()
@@ -162,7 +163,7 @@ type watchedAnswer struct {
 	host      string
 	endpoint  string         // set if the request counts towards its host's peak
 	robotsFor map[string]int // the origins whose robots.txt this is, and the redirects each has followed
-	file      *robotsFile
+	files     []*robotsFile
 	noted     bool
 }
 
@@ -183,7 +184,7 @@ func (a *watchedAnswer) note(status int) {
 		}
 	}
 	if len(a.robotsFor) > 0 {
-		a.file = a.log.robotsAnswered(a, status)
+		a.files = a.log.robotsAnswered(a, status)
 	}
 }
 
@@ -198,9 +199,9 @@ func (a *watchedAnswer) WriteHeader(status int) {
 
 func (a *watchedAnswer) Write(p []byte) (int, error) {
 	a.note(http.StatusOK)
-	if a.file != nil {
+	for _, file := range a.files {
 		a.log.mu.Lock()
-		a.file.add(p)
+		file.add(p)
 		a.log.mu.Unlock()
 	}
 	return a.ResponseWriter.Write(p)

@@ -80,9 +80,9 @@ func TestForbiddenJudgesByTheFileLastServed(t *testing.T) {
 		visit("http://example.com/open", 1)
 		w.SetRobots(origin, sim.Robots{}) // not fetched, so not in force
 		visit(origin+"/api/mcp", 1)
-		for status, forbidden := range map[int]int{404: 0, 403: 0, 429: 1, 503: 1} {
-			serve(sim.Robots{Status: status, Body: closed})
-			visit(origin+"/api/mcp", forbidden)
+		for _, c := range []struct{ status, forbidden int }{{403, 1}, {404, 0}, {429, 1}, {503, 1}, {403, 0}} {
+			serve(sim.Robots{Status: c.status, Body: closed})
+			visit(origin+"/api/mcp", c.forbidden)
 		}
 		w.Handle("https://cdn.example.net/rules.txt", sim.Robots{Body: closed})
 		serve(sim.Robots{RedirectTo: "https://cdn.example.net/rules.txt"})

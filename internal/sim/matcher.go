@@ -21,6 +21,15 @@ func Allowed(robotsTxt, agent, rawURL string) bool {
 	return target == robotsPath || allowed(rulesFor(robotsTxt, agent), target)
 }
 
+// AllowedToMonitor is Allowed for a monitor that goes by agent, which a group for
+// mcp-monitor can refuse too.
+func AllowedToMonitor(robotsTxt, agent, rawURL string) bool {
+	target := mustParse(rawURL).RequestURI()
+	return Allowed(robotsTxt, agent, rawURL) && (target == robotsPath || allowed(groupsOf(robotsTxt)[monitorName], target))
+}
+
+const monitorName = "mcp-monitor"
+
 var (
 	recordPattern = regexp.MustCompile(`(?i)^[ \t]*(user-agent|allow|disallow)[ \t]*:([^#]*)`)
 	tokenPattern  = regexp.MustCompile(`^(\*(\s|$)|[A-Za-z0-9_-]*)`)
@@ -30,6 +39,15 @@ var (
 
 // rulesFor merges the groups that name agent or, if there are none, those for "*".
 func rulesFor(file, agent string) []rule {
+	groups := groupsOf(file)
+	if rules, named := groups[strings.ToLower(agent)]; named {
+		return rules
+	}
+	return groups["*"]
+}
+
+// groupsOf returns the rules of each token, in lower case.
+func groupsOf(file string) map[string][]rule {
 	groups := map[string][]rule{}
 	var tokens []string
 	inRules := false
@@ -57,10 +75,7 @@ func rulesFor(file, agent string) []rule {
 			}
 		}
 	}
-	if rules, named := groups[strings.ToLower(agent)]; named {
-		return rules
-	}
-	return groups["*"]
+	return groups
 }
 
 // encodeOctets spells each octet in one way: unreserved ones plain, reserved

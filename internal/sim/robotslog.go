@@ -6,6 +6,9 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
 
 	"github.com/andybalholm/brotli"
 )
@@ -23,6 +26,32 @@ type robotsFile struct {
 	body     []byte
 	agent    string // whose rules are held, if any
 	rules    []rule
+	byName   []rule // those for mcp-monitor
+	// earlier is the origin's last real answer before this one, if any.
+	earlier *robotsFile
+}
+
+var (
+	pageStart = regexp.MustCompile(`^\x{FEFF}?\s*<`)
+	anyRule   = regexp.MustCompile(`(?is)user-agent\s*:.*allow\s*:`)
+	fileLike  = regexp.MustCompile(`(?i)^\x{FEFF}?(\s|#.*)*$|(^\x{FEFF}?|[\r\n])\s*(user-agent|(dis)?allow|sitemap|crawl-delay|content-\w+)\s*:`)
+)
+
+// real reports whether the answer is a file, or says that there is none.
+func (f *robotsFile) real() bool {
+	if f.status/100 != 2 {
+		return f.status == http.StatusNotFound || f.status == http.StatusGone
+	}
+	text := strings.ReplaceAll(f.text(), "\x00", "") // UTF-16 is a file too
+	return anyRule.MatchString(text) || f.status == http.StatusOK && !pageStart.MatchString(text) && fileLike.MatchString(text)
+}
+
+// lastReal returns f or the answer before it that is real; nil if there is none.
+func (f *robotsFile) lastReal() *robotsFile {
+	for f != nil && !f.real() {
+		f = f.earlier
+	}
+	return f
 }
 
 func (f *robotsFile) add(p []byte) {
@@ -31,16 +60,17 @@ func (f *robotsFile) add(p []byte) {
 }
 
 func (f *robotsFile) allows(agent, target string) bool {
-	switch {
-	case f.status == 0 || f.status == http.StatusTooManyRequests || f.status >= 500:
+	if f.status == 0 || f.status == http.StatusTooManyRequests || f.status >= 500 {
 		return false
-	case f.status >= 300:
-		return true
 	}
 	if f.agent != agent {
-		f.agent, f.rules = agent, rulesFor(f.text(), agent)
+		var text string
+		if binding := f.lastReal(); binding != nil && binding.status < 300 {
+			text = binding.text()
+		}
+		f.agent, f.rules, f.byName = agent, rulesFor(text, agent), groupsOf(text)[monitorName]
 	}
-	return allowed(f.rules, target)
+	return allowed(f.rules, target) && allowed(f.byName, target)
 }
 
 func (f *robotsFile) text() string {
@@ -64,6 +94,9 @@ type robotsRedirect struct {
 	origins  map[string]int
 }
 
+// spellingFreeKey is the same for a Location and for the request that follows it.
+func spellingFreeKey(u *url.URL) string { return encodeOctets(keyOf(u)) }
+
 // robotsOrigins returns the origins whose robots.txt r fetches, if any.
 func (l *requestLog) robotsOrigins(r *http.Request, origin string) map[string]int {
 	if r.Method != http.MethodGet {
@@ -73,7 +106,7 @@ func (l *requestLog) robotsOrigins(r *http.Request, origin string) map[string]in
 	if r.URL.RequestURI() == robotsPath {
 		origins = map[string]int{origin: 0}
 	}
-	key := keyOf(r.URL)
+	key := spellingFreeKey(r.URL)
 	if redirect := l.redirects[key]; redirect != nil {
 		if origins == nil {
 			origins = map[string]int{}
@@ -86,12 +119,12 @@ func (l *requestLog) robotsOrigins(r *http.Request, origin string) map[string]in
 	return origins
 }
 
-// robotsAnswered puts an answer in force, or follows its redirect.
-func (l *requestLog) robotsAnswered(a *watchedAnswer, status int) *robotsFile {
+// robotsAnswered puts an answer in force, or follows its redirect. It returns a
+// file for each origin that the answer rules.
+func (l *requestLog) robotsAnswered(a *watchedAnswer, status int) (files []*robotsFile) {
 	if status == http.StatusNotModified {
 		return nil
 	}
-	file := &robotsFile{status: status, encoding: a.Header().Get("Content-Encoding")}
 	location := a.Header().Get("Location")
 	next, err := a.url.Parse(location)
 	onward := map[string]int{}
@@ -99,16 +132,17 @@ func (l *requestLog) robotsAnswered(a *watchedAnswer, status int) *robotsFile {
 		if status/100 == 3 && location != "" && err == nil && hops < maxRobotsRedirects {
 			onward[origin] = hops + 1
 		} else {
-			l.rulings[origin] = file
+			file := &robotsFile{status: status, encoding: a.Header().Get("Content-Encoding"), earlier: l.rulings[origin].lastReal()}
+			l.rulings[origin], files = file, append(files, file)
 		}
 	}
 	if len(onward) > 0 {
-		key := keyOf(next)
+		key := spellingFreeKey(next)
 		if l.redirects[key] == nil {
 			l.redirects[key] = &robotsRedirect{origins: map[string]int{}}
 		}
 		l.redirects[key].expected++
 		maps.Copy(l.redirects[key].origins, onward)
 	}
-	return file
+	return files
 }

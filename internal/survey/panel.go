@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/weburl"
 )
 
 // Panel is the list of endpoints that a survey covers.
@@ -65,7 +67,7 @@ func ReadPanel(text, column string) (Panel, error) {
 		case slices.Equal(r.cells, header): // where two files were joined
 		case cell == "":
 			p.Blanks++
-		case seen[cell]:
+		case seen[weburl.Key(cell)]:
 			p.Repeats++
 		case !httpScheme.MatchString(cell):
 			_, err := ParseURL(cell)
@@ -73,7 +75,7 @@ func ReadPanel(text, column string) (Panel, error) {
 		case strings.ContainsFunc(cell, unicode.IsSpace):
 			return Panel{}, fmt.Errorf("line %d: %.80q is not a single URL; write one a line, with %%20 for a space", r.line, withoutCredentials(cell))
 		default:
-			seen[cell] = true
+			seen[weburl.Key(cell)] = true
 			p.URLs = append(p.URLs, cell)
 		}
 	}

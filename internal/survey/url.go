@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/weburl"
 )
 
 var (
@@ -14,7 +16,7 @@ var (
 	credentials = regexp.MustCompile(`^([^/?#]*//)?[^/?#]*@`)
 )
 
-// ParseURL reads an http or https URL as a person typed it. Its errors say what
+// ParseURL reads an http or https URL as a person typed it, and normalises it. Its errors say what
 // to write instead, and never quote credentials.
 func ParseURL(text string) (*url.URL, error) {
 	text = trimBlank(text)
@@ -32,7 +34,17 @@ func ParseURL(text string) (*url.URL, error) {
 	if u.Hostname() == "" {
 		return nil, fmt.Errorf("%.80q has no host", shown)
 	}
-	return u, nil
+	return weburl.Normalize(u), nil
+}
+
+// ParsePath reads, and normalises, a path and query that stand for a URL on any site.
+func ParsePath(text string) (*url.URL, error) {
+	text, _, _ = strings.Cut(text, "#")
+	u, err := url.ParseRequestURI(text)
+	if err != nil {
+		return nil, err
+	}
+	return weburl.Normalize(u), nil
 }
 
 func withoutCredentials(text string) string { return credentials.ReplaceAllString(text, "$1") }

@@ -28,8 +28,8 @@ func Locate(remote registry.Remote) (target, host string) {
 	return u.String(), gate.HostName(u)
 }
 
-// Parse returns an endpoint's URL as it is dialled: with no credentials, fragment
-// or default port, and with a path. Its error completes "The URL …".
+// Parse returns an endpoint's URL as it is dialled, which is as weburl.Normalize
+// spells it. Its error completes "The URL …".
 func Parse(rawURL string) (*url.URL, error) {
 	if len(rawURL) > maxURL {
 		return nil, errors.New("is longer than 8 KiB")
@@ -47,10 +47,5 @@ func Parse(rawURL string) (*url.URL, error) {
 	if port, err := strconv.ParseUint(u.Port(), 10, 16); u.Port() != "" && (err != nil || port == 0) {
 		return nil, errors.New("has no valid port")
 	}
-	u.Host, u.User, u.Fragment, u.RawFragment = weburl.Origin(u).Host, nil, "", ""
-	u.RawQuery = strings.ReplaceAll(u.RawQuery, " ", "%20")
-	if u.Path == "" {
-		u.Path = "/"
-	}
-	return u, nil
+	return weburl.Normalize(u), nil
 }

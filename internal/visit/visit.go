@@ -61,7 +61,7 @@ func (v *Visitor) CrawlDelay(ctx context.Context, e Endpoint) time.Duration {
 	if err != nil {
 		return 0 // Visit meets the same error
 	}
-	return file.Rules.CrawlDelay(v.config.Agent)
+	return v.gate.CrawlDelay(file)
 }
 
 // Reads counts the reads so far that sent a request, other than for robots.txt.
@@ -113,6 +113,7 @@ func (v *Visitor) Visit(ctx context.Context, e Endpoint, use func(record.Visit) 
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	seen.Detail += heldNote(seen.Verdicts)
 	return use(seen)
 }
 

@@ -1,0 +1,137 @@
+// Package obey holds what this monitor obeys beyond RFC 9309: a group for its own
+// name, and which answers can replace a robots.txt that it knows.
+package obey
+
+import (
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcpmonitor/mcp-monitor/robots"
+)
+
+const (
+	// Name starts our User-Agent, whatever the token.
+	Name = "mcp-monitor"
+	// DefaultToken is the robots.txt token of a monitor that was given no other.
+	DefaultToken = "histor"
+)
+
+// Agent is whom a robots.txt is read for. Its methods are those of robots.File.
+type Agent struct {
+	Token   string
+	monitor bool
+}
+
+// Monitor returns this monitor, going by token. A group for Name can refuse it
+// too, but never allows what the groups for token, else *, refuse.
+func Monitor(token string) Agent { return Agent{Token: token, monitor: true} }
+
+// Named returns the agent that a user asks about: the Monitor if token is
+// DefaultToken or ours, else another crawler, which a group for Name does not bind.
+func Named(token, ours string) Agent {
+	return Agent{Token: token, monitor: token != "*" && (strings.EqualFold(token, DefaultToken) || strings.EqualFold(token, ours))}
+}
+
+// anyURL is decided at once, as no rule applies to it.
+var anyURL = &url.URL{Path: "/robots.txt"}
+
+// boundByName reports whether a group for Name binds a, beside its token's.
+func (a Agent) boundByName(f *robots.File) bool {
+	return a.monitor && !strings.EqualFold(a.Token, Name) && f.Decide(Name, anyURL).Group == Name
+}
+
+// Decide returns the token's verdict, unless only the group for Name refuses u.
+func (a Agent) Decide(f *robots.File, u *url.URL) robots.Verdict {
+	v := f.Decide(a.Token, u)
+	if v.Allowed && a.boundByName(f) {
+		if byName := f.Decide(Name, u); !byName.Allowed {
+			return byName
+		}
+	}
+	return v
+}
+
+// Explain says how Decide's verdict came about.
+func (a Agent) Explain(f *robots.File, u *url.URL) robots.Explanation {
+	e := f.Explain(a.Token, u)
+	if !a.boundByName(f) {
+		return e
+	}
+	byName := f.Explain(Name, u)
+	groups, why := slices.Concat(e.Groups, byName.Groups), e.WhyGroup+" "
+	if len(e.Groups) == 0 {
+		why = fmt.Sprintf("No group names %s, and there is no * group. ", a.Token)
+	}
+	why += fmt.Sprintf("The group that starts on line %d names %s, the name in our User-Agent: it can refuse us, but never allows what another group refuses.",
+		byName.Groups[0].First, Name)
+	if a.Decide(f, u).Group == Name {
+		e = byName
+	}
+	e.Groups, e.WhyGroup = groups, why
+	return e
+}
+
+// FirstMatch returns a first-match parser's verdict, and why it is not Decide's.
+func (a Agent) FirstMatch(f *robots.File, u *url.URL) (robots.Verdict, robots.Cause) {
+	first, cause := f.FirstMatch(a.Token, u)
+	switch ours := a.Decide(f, u); {
+	case ours.Allowed == first.Allowed:
+		cause = ""
+	case cause == "":
+		cause = robots.CauseGroups
+	}
+	return first, cause
+}
+
+// CrawlDelay returns the longest delay in the groups that bind a.
+func (a Agent) CrawlDelay(f *robots.File) time.Duration {
+	if a.boundByName(f) {
+		return max(f.CrawlDelay(a.Token), f.CrawlDelay(Name))
+	}
+	return f.CrawlDelay(a.Token)
+}
+
+// Fix mends f in each group that refuses a target, so that Decide allows them all.
+func (a Agent) Fix(f *robots.File, variant robots.Variant, targets ...robots.Target) (*robots.Fix, error) {
+	first, err := f.Fix(a.Token, variant, targets...)
+	if err != nil || variant == robots.OptOut || !a.boundByName(f) {
+		return first, err
+	}
+	mended := robots.Parse(first.Text)
+	refused := slices.DeleteFunc(slices.Clone(targets), func(t robots.Target) bool { return mended.Decide(Name, t.URL).Allowed })
+	if len(refused) == 0 {
+		return first, nil
+	}
+	if len(first.Added) == 0 {
+		return f.Fix(Name, variant, refused...)
+	}
+	second, err := mended.Fix(Name, variant, refused...)
+	if err != nil {
+		return nil, err
+	}
+	return joinFixes(first, second), nil
+}
+
+// joinFixes returns the one fix that does first and then, to its result, second.
+func joinFixes(first, second *robots.Fix) *robots.Fix {
+	both := &robots.Fix{Text: second.Text, Added: slices.Clone(second.Added), Exact: first.Exact && second.Exact, Consequences: first.Consequences}
+	for _, line := range first.Added {
+		for _, later := range second.Added {
+			if later.Number <= line.Number {
+				line.Number++
+			}
+		}
+		both.Added = append(both.Added, line)
+	}
+	slices.SortFunc(both.Added, func(a, b robots.Line) int { return a.Number - b.Number })
+	both.Consequences += " The group for " + Name + " refuses it too, and is mended as well."
+	for sentence := range strings.SplitAfterSeq(second.Consequences, ". ") {
+		if sentence = strings.TrimSpace(sentence); !strings.Contains(first.Consequences, sentence) {
+			both.Consequences += " " + sentence
+		}
+	}
+	return both
+}
