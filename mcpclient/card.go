@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -21,8 +20,8 @@ type Card struct {
 	// Raw is the card as served. For one set inside an index or a catalog it
 	// is that part alone, so an edit to its neighbours leaves it as it was.
 	Raw json.RawMessage
-	// Tools are the tools claimed, byte for byte; a bare name becomes
-	// {"name":…}.
+	// Tools are the tools claimed, byte for byte and out of any groups; a bare
+	// name becomes {"name":…}.
 	Tools []json.RawMessage
 	// Count is how many tools the card claims, or nil if it does not say.
 	Count *int
@@ -74,41 +73,6 @@ func newCard(raw []byte, m map[string]gjson.Result) *Card {
 	}
 	return c
 }
-
-// addToolClaim takes in one way of stating tools, if value is one.
-func (c *Card) addToolClaim(value gjson.Result) {
-	switch {
-	case value.Type == gjson.String:
-		c.Dynamic = isDynamic(value)
-	case value.Type == gjson.Number:
-		if n := value.Num; n >= 0 && n <= math.MaxInt32 && n == math.Trunc(n) {
-			c.Count = new(int(n))
-		}
-	case value.IsObject():
-		if count := members(value)["count"]; count.Type == gjson.Number {
-			c.addToolClaim(count)
-		}
-	case value.IsArray():
-		count := 0
-		value.ForEach(func(_, tool gjson.Result) bool {
-			switch count++; {
-			case count > maxTools: // counted, but not kept
-			case tool.Type == gjson.String:
-				c.Tools = append(c.Tools, json.RawMessage(`{"name":`+tool.Raw+`}`))
-			default:
-				c.Tools = append(c.Tools, json.RawMessage(tool.Raw))
-			}
-			return true
-		})
-		if count == 1 && isDynamic(value.Get("0")) {
-			c.Tools, c.Dynamic = nil, true
-		} else {
-			c.Count = &count
-		}
-	}
-}
-
-func isDynamic(value gjson.Result) bool { return strings.EqualFold(value.Str, "dynamic") }
 
 // endpointMembers are the members that name a server's endpoint, or hold
 // objects that do.

@@ -33,6 +33,12 @@ type Document struct {
 
 const cardRequest = "the request for a server card"
 
+// A catalog's link may lead to a further catalog, under any name.
+const (
+	acceptCard    = "application/mcp-server-card+json, application/json, application/ai-catalog+json;q=0.5, */*;q=0.1"
+	acceptCatalog = "application/ai-catalog+json, application/json, */*;q=0.1"
+)
+
 // FetchDocument gets the JSON document at url. If prev is not nil the request
 // is conditional, and prev itself is returned if nothing has changed.
 //
@@ -57,7 +63,10 @@ func fetchDocument(ctx context.Context, s *sender, url string, prev *Document) (
 	if err != nil {
 		return nil, err
 	}
-	header := http.Header{"Accept": {"application/mcp-server-card+json, application/json, */*;q=0.1"}}
+	header := http.Header{"Accept": {acceptCard}}
+	if strings.HasSuffix(target.Path, "catalog.json") {
+		header.Set("Accept", acceptCatalog)
+	}
 	if prev != nil && validator(prev.ETag) != "" {
 		header.Set("If-None-Match", prev.ETag)
 	}

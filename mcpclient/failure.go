@@ -7,17 +7,18 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 	"unicode"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/challenge"
+	"github.com/mcpmonitor/mcp-monitor/internal/delay"
 )
 
 // Kind says why a server that answered could not be read.
@@ -25,7 +26,7 @@ type Kind string
 
 // The kinds of Error.
 const (
-	AuthRequired    Kind = "auth-required"    // 401 or 403
+	AuthRequired    Kind = "auth-required"    // sign-in however it is asked for, or a bare 403
 	PaymentRequired Kind = "payment-required" // 402
 	RateLimited     Kind = "rate-limited"     // 429
 	Blocked         Kind = "blocked"          // a bot challenge or firewall page
@@ -56,7 +57,11 @@ type failure struct {
 	rpc    bool   // the answer was a JSON-RPC error
 	final  bool   // no other era may be tried
 	late   bool   // the handshake had succeeded
+	// asksToWait is set by a 429 or a Retry-After. No request may follow.
+	asksToWait bool
 }
+
+func (f *failure) needsAccount() bool { return f.kind == AuthRequired || f.kind == PaymentRequired }
 
 func (f *failure) Error() string { return f.detail }
 
@@ -90,6 +95,8 @@ func (f *failure) weight(e, first era) int {
 	switch {
 	case f.late:
 		return rankLate
+	case e == stateless && f.needsAccount() && f.status != http.StatusForbidden:
+		return rankRefusal + 2 // it tells, unless initialize has an answer of its own
 	case e == stateless && f.code != mcp.UNSUPPORTED_PROTOCOL_VERSION:
 		return rankWrongDoor - 1
 	case f.kind == AuthRequired && (expected || e == streamable):
@@ -146,7 +153,11 @@ func rpcFailure(what string, rpcError gjson.Result) *failure {
 	if f.code != 0 {
 		code = " " + strconv.FormatInt(f.code, 10)
 	}
-	f.detail = fmt.Sprintf("The server answered %s with JSON-RPC error%s%s.", what, code, parenthesized(errorText(rpcError)))
+	advice := ""
+	if saysSignIn(f.code, errorText(rpcError)) {
+		f.kind, advice = AuthRequired, signInAdvice(nil)
+	}
+	f.detail = fmt.Sprintf("The server answered %s with JSON-RPC error%s%s%s.", what, code, parenthesized(errorText(rpcError)), advice)
 	return f
 }
 
@@ -174,24 +185,24 @@ func statusFailure(what string, resp *http.Response, body []byte) *failure {
 	status := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", f.status, http.StatusText(f.status)))
 	answered := fmt.Sprintf("The server answered %s with %s%s", what, status, parenthesized(words))
 	retryAfter := resp.Header.Get("Retry-After")
+	f.asksToWait = f.status == http.StatusTooManyRequests || delay.Asked(resp.Header, time.Now()) > 0
 
 	advice := ""
-	switch f.status {
-	case http.StatusUnauthorized, http.StatusForbidden:
-		scheme := strings.Join(resp.Header.Values("WWW-Authenticate"), ", ")
-		f.kind, f.final = AuthRequired, f.status == http.StatusUnauthorized || scheme != ""
-		advice = "; it needs a sign-in, and we send no credentials"
-		if m := resourceMetadata.FindStringSubmatch(scheme); m != nil {
-			advice = "; sign-in is described at " + printable(m[1], 200) + ", and we send no credentials"
-		}
-	case http.StatusPaymentRequired:
+	switch notThere := f.status == http.StatusNotFound || f.status == http.StatusMethodNotAllowed || f.status == http.StatusGone; {
+	case f.status == http.StatusPaymentRequired:
 		f.kind, f.final = PaymentRequired, true
 		advice = "; it must list its tools free of charge for us to read them"
-	case http.StatusTooManyRequests:
+	case f.status == http.StatusTooManyRequests:
 		f.kind, f.final = RateLimited, true
-	case http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusGone:
+	case notThere:
 		advice = "; check that the listed URL is the MCP endpoint itself"
-	case http.StatusServiceUnavailable:
+	case f.status == http.StatusUnauthorized, f.status < 500 && resp.Header.Get("WWW-Authenticate") != "":
+		f.kind, f.final, advice = AuthRequired, true, signInAdvice(resp.Header)
+	case f.status < 500 && saysSignIn(f.code, words), f.status == http.StatusForbidden && isLoginPage(body):
+		f.kind, advice = AuthRequired, signInAdvice(resp.Header)
+	case f.status == http.StatusForbidden:
+		f.kind, advice = AuthRequired, ", a refusal that may be sign-in or a firewall"
+	case f.status == http.StatusServiceUnavailable:
 		f.final = retryAfter != ""
 	}
 	if f.final && advice == "" && retryAfter != "" {
@@ -200,8 +211,6 @@ func statusFailure(what string, resp *http.Response, body []byte) *failure {
 	f.detail = answered + advice + "."
 	return f
 }
-
-var resourceMetadata = regexp.MustCompile(`(?i)resource_metadata\s*=\s*"?([^",\s]+)`)
 
 // eventData unwraps an error body that was sent as one event.
 func eventData(text string) string {
@@ -234,7 +243,8 @@ func blocked(resp *http.Response, body []byte) *failure {
 	if vendor != "" {
 		vendor += ", "
 	}
-	return &failure{kind: Blocked, status: resp.StatusCode, final: true, detail: fmt.Sprintf(
+	waits := resp.StatusCode == http.StatusTooManyRequests || resp.Header.Get("Retry-After") != ""
+	return &failure{kind: Blocked, status: resp.StatusCode, final: true, asksToWait: waits, detail: fmt.Sprintf(
 		"A bot challenge or firewall page (%sHTTP %d) answered in the server's place; exempt this path from it, as no MCP client can pass it.",
 		vendor, resp.StatusCode)}
 }

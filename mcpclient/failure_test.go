@@ -44,7 +44,11 @@ func TestAFinalAnswerEndsTheVisitAtOnce(t *testing.T) {
 		for _, opts := range []mcpclient.Options{{}, {Transport: "sse"}, {Memo: "streamable 2025-11-25"}} {
 			t.Run(name+"/"+opts.Transport+opts.Memo, func(t *testing.T) {
 				c, _, err := read(t, handlers{"*": tc.answer}, opts)
-				if e := wantError(t, err, tc.kind, tc.words); e.HTTPStatus != tc.status || len(c.sent()) != 1 {
+				requests := 1
+				if opts == (mcpclient.Options{}) && (tc.kind == mcpclient.AuthRequired || tc.kind == mcpclient.PaymentRequired) {
+					requests = 2 // initialize decides, not server/discover
+				}
+				if e := wantError(t, err, tc.kind, tc.words); e.HTTPStatus != tc.status || len(c.sent()) != requests {
 					t.Errorf("status %d after %v", e.HTTPStatus, c.sent())
 				}
 			})

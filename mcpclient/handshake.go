@@ -70,7 +70,8 @@ func (s *session) discover(ctx context.Context, version string, openTimeout time
 		}
 		if f.code != mcp.UNSUPPORTED_PROTOCOL_VERSION {
 			modern := f.code == mcp.HEADER_MISMATCH || f.code == mcp.MISSING_REQUIRED_CLIENT_CAPABILITY
-			f.final = f.final || modern && f.status == http.StatusBadRequest
+			// A server that opens only a few methods to strangers refuses this one unread.
+			f.final = f.final && !f.needsAccount() || modern && f.status == http.StatusBadRequest
 			return nil, f
 		}
 		_, list, _ := strings.Cut(f.said, `"supported"`)
@@ -154,7 +155,7 @@ func (s *session) initialize(ctx context.Context, version string) (*serverHello,
 }
 
 func (f *failure) refusesVersion() bool {
-	if f.final || f.kind == AuthRequired {
+	if f.final || f.needsAccount() {
 		return false
 	}
 	said := strings.ToLower(f.said)
@@ -176,7 +177,7 @@ func (s *session) initialized(ctx context.Context, offered string, result map[st
 	}
 	// A server that rejects the notification may well list its tools.
 	err := s.notify(ctx, "notifications/initialized")
-	if f, ok := errors.AsType[*failure](err); err != nil && (!ok || f.final) {
+	if f, ok := errors.AsType[*failure](err); err != nil && (!ok || f.asksToWait || f.final && !f.needsAccount()) {
 		return nil, err
 	}
 	return g, nil

@@ -28,6 +28,12 @@ func (s *session) listTools(ctx context.Context, g *serverHello) ([]json.RawMess
 	cursor := ""
 	for s.pages = 1; s.pages <= maxPages; s.pages++ {
 		page, next, err := s.page(ctx, cursor)
+		if cursor == "" && s.meta == nil && isEarly(err, g) && s.patience.wait(ctx, sessionStarting) {
+			page, next, err = s.page(ctx, cursor)
+		}
+		if cursor == "" && err == nil && len(page) == 0 && next == "" && !g.toolless && s.patience.wait(ctx, listFilling) {
+			page, next, err = s.page(ctx, cursor)
+		}
 		if f, ok := errors.AsType[*failure](err); ok {
 			if cursor == "" && g.toolless && f.lacksMethod() || cursor == emptyCursor && f.rejectsCursor() {
 				return tools, nil

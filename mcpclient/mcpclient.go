@@ -5,7 +5,8 @@
 // HTTP+SSE), falls back between them, and puts up with the ways in which real
 // servers bend them. Every request, each redirect hop included, goes through
 // the client's Transport, so a Transport can refuse any of them. The client's
-// cookie jar and redirect policy are not used.
+// cookie jar and redirect policy are not used: to read a server behind a balancer
+// that sticks by cookie, give it a Transport that hands cookies back.
 package mcpclient
 
 import (
@@ -14,8 +15,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
-	"strings"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/listlimit"
 )
@@ -40,6 +39,17 @@ type Options struct {
 	// Memo is that of the last good Result, if any. A stale or unreadable one
 	// costs requests and nothing else.
 	Memo string
+	// Probe asks whether the server has gained the stateless era since Memo was
+	// made, at the cost of one request. If that fails, the read goes on as usual.
+	// A server that is listed and read as HTTP+SSE is not probed.
+	Probe bool
+	// KeepEra makes an error that may pass, such as a 500, end the read instead of
+	// leading to another era than Memo's, where the list may be another. Leave it
+	// unset after a failed read, so that a lasting error does not shut the server out.
+	KeepEra bool
+	// AskOnce takes each first answer as it is. Otherwise one that may only mean
+	// "not yet" is asked for again, after a second.
+	AskOnce bool
 	// ClientName and ClientVersion introduce us in the handshake.
 	ClientName, ClientVersion string
 }
@@ -71,8 +81,7 @@ func Read(ctx context.Context, hc *http.Client, endpoint string, opts Options) (
 	ctx, cancel := withClientTimeout(ctx, hc)
 	defer cancel()
 
-	v := &listRead{sender: newSender(hc), endpoint: target, client: clientInfo(opts)}
-	result, err := v.read(ctx, plan(opts))
+	result, err := newListRead(hc, target, opts).read(ctx, opts)
 	if err == nil {
 		return result, nil
 	}
@@ -80,84 +89,4 @@ func Read(ctx context.Context, hc *http.Client, endpoint string, opts Options) (
 		return nil, f.public()
 	}
 	return nil, fmt.Errorf("read the tool list: %w", withCause(ctx, err))
-}
-
-// An era is one of the ways in which MCP has been carried over HTTP.
-type era string
-
-const (
-	stateless  era = "stateless"
-	streamable era = "streamable"
-	httpSSE    era = "sse"
-)
-
-// An approach is an era and the protocol version to offer first in it, which
-// is the newest we know if empty.
-type approach struct {
-	era     era
-	version string
-}
-
-func (a approach) memo() string { return string(a.era) + " " + a.version }
-
-// plan orders the eras: what worked last time, then what the listing suggests.
-func plan(opts Options) []approach {
-	order := []approach{{era: stateless}, {era: streamable}, {era: httpSSE}}
-	if strings.Contains(strings.ToLower(opts.Transport), "sse") {
-		order = []approach{{era: httpSSE}, {era: stateless}, {era: streamable}}
-	}
-	name, version, _ := strings.Cut(opts.Memo, " ")
-	i := slices.IndexFunc(order, func(a approach) bool { return a.era == era(name) })
-	if i < 0 || !isVersion(version) || isStateless(version) != (era(name) == stateless) {
-		return order
-	}
-	return slices.Insert(slices.Delete(order, i, i+1), 0, approach{era(name), version})
-}
-
-// read tries each approach until one gives a list or a final answer, and else
-// returns the most telling failure.
-func (v *listRead) read(ctx context.Context, order []approach) (*Result, error) {
-	var (
-		best     *failure // always set by the end: initialize is never passed over
-		bestRank = -1
-		crash    error     // how server/discover broke the server, if it did
-		stalled  *approach // worth a second try
-	)
-	for i, a := range order {
-		result, err := v.try(ctx, a, openTimeout(ctx))
-		f, answered := errors.AsType[*failure](err)
-		switch {
-		case err == nil:
-			return result, nil
-		case errors.Is(err, errStalled):
-			if stalled == nil && (i == 0 || a.era == stateless) {
-				stalled = &a
-			}
-		case !answered && a.era == stateless && !v.handshakeDone && isHangUp(err):
-			// Some older servers drop the connection on a method they do not know.
-			crash = err
-		case !answered || f.final:
-			return nil, err
-		default:
-			if a.era == stateless && f.status >= 500 {
-				crash = err
-			}
-			if rank := f.weight(a.era, order[0].era); rank > bestRank {
-				best, bestRank = f, rank
-			}
-		}
-	}
-	onlyStateless := !best.late && best.wantsStateless()
-	if crash != nil && onlyStateless {
-		return nil, crash
-	}
-	if stalled == nil || bestRank >= rankServerError && !onlyStateless {
-		return nil, best
-	}
-	// The server may only have been slow to wake, so it gets the time left.
-	result, err := v.try(ctx, *stalled, 0)
-	if f, ok := errors.AsType[*failure](err); ok && !f.final && bestRank > f.weight(stalled.era, order[0].era) {
-		return nil, best
-	}
-	return result, err
 }

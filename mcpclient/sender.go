@@ -67,6 +67,8 @@ type sender struct {
 	transport http.RoundTripper
 	// from and to are the last redirect that can be skipped from now on.
 	from, to *url.URL
+	// stopAtSignIn makes a redirect to a login page a failure. The page gets no request.
+	stopAtSignIn bool
 }
 
 func newSender(hc *http.Client) *sender {
@@ -107,6 +109,9 @@ func (s *sender) send(ctx context.Context, method string, target *url.URL, heade
 		if err != nil || !requestable(next) {
 			f := protocolFailure("The server redirects to something that is not an http or https URL%s.", parenthesized(location))
 			f.status = r.StatusCode
+			return nil, f
+		}
+		if f := signInRedirect(r, next); f != nil && s.stopAtSignIn {
 			return nil, f
 		}
 		if hops == maxRedirects {

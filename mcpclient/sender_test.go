@@ -51,10 +51,10 @@ func TestARedirectToAFinalSlashIsFollowedOnceAVisit(t *testing.T) {
 
 func TestAFailureAfterARedirectSaysWhere(t *testing.T) {
 	mux := http.NewServeMux()
-	mux.Handle("/mcp", http.RedirectHandler("/login?token=secret", http.StatusSeeOther))
-	mux.Handle("GET /login", handlers{"*": always(200, ordinaryPage)})
+	mux.Handle("/mcp", http.RedirectHandler("/home?token=secret", http.StatusSeeOther))
+	mux.Handle("GET /home", handlers{"*": always(200, ordinaryPage)})
 	_, _, err := read(t, mux, mcpclient.Options{})
-	_ = wantError(t, err, mcpclient.ProtocolError, "/login.")
+	_ = wantError(t, err, mcpclient.ProtocolError, "/home.")
 }
 
 func TestATransportsRefusalOfAnyRequestEndsTheVisit(t *testing.T) {

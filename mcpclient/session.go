@@ -22,7 +22,22 @@ type listRead struct {
 	*sender
 	endpoint      *url.URL
 	client        implementation
+	patience      patience
 	handshakeDone bool // the latest handshake succeeded
+	sessionLost   bool // the server forgot a session
+}
+
+func newListRead(hc *http.Client, endpoint *url.URL, opts Options) *listRead {
+	v := &listRead{sender: newSender(hc), endpoint: endpoint, client: clientInfo(opts)}
+	v.stopAtSignIn = true
+	for d := range v.patience.spent {
+		v.patience.spent[d] = opts.AskOnce
+	}
+	// A list that is always empty is doubted only as often as the era is.
+	if parseMemo(opts.Memo).empty && !opts.Probe {
+		v.patience.spent[listFilling] = true
+	}
+	return v
 }
 
 type implementation struct {
@@ -49,7 +64,7 @@ func openTimeout(ctx context.Context) time.Duration {
 // again, once.
 func (v *listRead) try(ctx context.Context, a approach, openTimeout time.Duration) (*Result, error) {
 	result, err := v.readSession(ctx, a, openTimeout)
-	if errors.Is(err, errSessionLost) {
+	if v.sessionLost = errors.Is(err, errSessionLost); v.sessionLost {
 		return v.readSession(ctx, a, openTimeout)
 	}
 	return result, err
@@ -60,6 +75,9 @@ var errSessionLost = errors.New("the session is gone")
 func (v *listRead) readSession(ctx context.Context, a approach, openTimeout time.Duration) (result *Result, err error) {
 	v.handshakeDone = false
 	s, err := v.open(ctx, a.era, openTimeout)
+	if isStarting(err) && v.patience.wait(ctx, serverStarting) {
+		s, err = v.open(ctx, a.era, openTimeout)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -78,6 +96,9 @@ func (v *listRead) readSession(ctx context.Context, a approach, openTimeout time
 		return nil, err
 	}
 	v.handshakeDone = true
+	if v.sessionLost {
+		v.patience.wait(ctx, sessionStarting) // its instances may share sessions, but not at once
+	}
 
 	s.wire.left.Store(maxListBytes)
 	tools, err := s.listTools(ctx, g)
@@ -95,7 +116,7 @@ func (v *listRead) readSession(ctx context.Context, a approach, openTimeout time
 	}
 	return &Result{
 		Tools: tools, Protocol: g.protocol, ServerInfo: g.serverInfo, Instructions: g.instructions,
-		Memo: approach{a.era, g.offered}.memo(),
+		Memo: memo{approach{a.era, g.offered}, len(tools) == 0}.String(),
 	}, nil
 }
 
@@ -104,6 +125,7 @@ type session struct {
 	conn          transport.HTTPConnection
 	wire          *wire
 	client        implementation
+	patience      *patience
 	meta          *requestMeta // in the stateless era only
 	lastID        int64
 	pages         int // asked for so far
@@ -113,7 +135,7 @@ type session struct {
 func (v *listRead) open(ctx context.Context, e era, openTimeout time.Duration) (*session, error) {
 	w := &wire{sender: v.sender, ctx: ctx, target: v.endpoint}
 	w.left.Store(maxListBytes)
-	s := &session{wire: w, client: v.client}
+	s := &session{wire: w, client: v.client, patience: &v.patience}
 	hc := &http.Client{Transport: w}
 	var err error
 	if e == httpSSE {
@@ -183,8 +205,16 @@ var resultMembers = []string{
 }
 
 // call sends a request and returns the resultMembers of its result, or nil if
-// that is not an object.
+// that is not an object. A server that is starting is asked again.
 func (s *session) call(ctx context.Context, method mcp.MCPMethod, p params) (map[string]gjson.Result, error) {
+	result, err := s.callOnce(ctx, method, p)
+	if isStarting(err) && s.patience.wait(ctx, serverStarting) {
+		return s.callOnce(ctx, method, p)
+	}
+	return result, err
+}
+
+func (s *session) callOnce(ctx context.Context, method mcp.MCPMethod, p params) (map[string]gjson.Result, error) {
 	s.lastID++
 	s.wire.method, s.wire.id = string(method), s.lastID
 	p.Meta = s.meta

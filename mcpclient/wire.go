@@ -217,6 +217,13 @@ func checkOpening(what string, r *reply, events *eventReader) error {
 	if f := blocked(r.Response, page); f != nil {
 		return f
 	}
+	if c == '<' && isLoginPage(page) {
+		// Unless we were sent there, it may be a site's answer to any GET.
+		return &failure{kind: AuthRequired, final: r.redirected, detail: fmt.Sprintf("The server answered %s with a login page%s.", what, signInAdvice(r.Header))}
+	}
+	if c != '<' && saysSignIn(0, string(page)) {
+		return wordsOfSignIn(what, string(page))
+	}
 	if c == '<' {
 		return protocolFailure("The server answered %s with an HTML page, not MCP; check that the listed URL is the MCP endpoint itself.", what)
 	}
@@ -279,6 +286,8 @@ func (w *wire) matchMessage(message gjson.Result, header http.Header, own bool) 
 		if present(id) {
 			w.answerServerRequest(m["method"].Str, id.Raw, header)
 		}
+	case own && !present(m["result"]) && saysSignIn(0, errorText(message)):
+		return "", wordsOfSignIn(w.method, errorText(message))
 	case ours:
 		return "", protocolFailure("The server's answer to %s has neither a result nor an error.", w.method)
 	}

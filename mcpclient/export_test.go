@@ -1,0 +1,5 @@
+package mcpclient
+
+import "time"
+
+func init() { moment = 20 * time.Millisecond }
