@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/textfile"
+	"github.com/mcpmonitor/mcp-monitor/internal/weburl"
 )
 
 // A directory is a parsed Document: the cards in it and the links out of it.
@@ -133,11 +134,11 @@ func looksLikeDocument(reference string) bool {
 
 // resolve returns a link as a URL that may be requested, or else "".
 func (d *directory) resolve(reference string) string {
-	u, err := d.base.Parse(strings.TrimSpace(reference))
+	u, err := weburl.Resolve(d.base, strings.TrimSpace(reference))
 	if reference == "" || err != nil || !requestable(u) {
 		return ""
 	}
-	return withoutCredentials(u).String()
+	return u.String()
 }
 
 func (d *directory) addLink(reference, name string) {
@@ -180,14 +181,14 @@ func (d *directory) add(l *listing) {
 	d.only = l.card
 	for _, endpoint := range l.card.Endpoints {
 		filled := variable.ReplaceAllString(endpoint, placeholder)
-		u, err := d.base.Parse(filled)
+		u, err := weburl.Resolve(d.base, filled)
 		if err != nil {
 			continue
 		}
 		// A relative endpoint such as "mcp" is meant from the root, not from
 		// /.well-known/.
 		if !isReference(filled) {
-			u.Path = "/" + filled
+			u.Path, u.RawPath = "/"+filled, ""
 		}
 		a := addressOf(u)
 		if strings.Contains(a.query, placeholder) {

@@ -6,6 +6,8 @@ import (
 	"net/url"
 	"path"
 	"strings"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/weburl"
 )
 
 // maxLinks is how many links of indexes and catalogs one search follows.
@@ -23,6 +25,7 @@ var hostWidePaths = []string{"/.well-known/ai-catalog.json", "/.well-known/mcp/s
 // returns nil where there is none. An error from it ends the search and is
 // returned as it is. FindCard may be called concurrently.
 func FindCard(ctx context.Context, endpoint *url.URL, fetch func(ctx context.Context, url string) (*Document, error)) (*Card, error) {
+	endpoint = weburl.Normalize(endpoint)
 	s := &search{endpoint: addressOf(endpoint), fetch: fetch, seen: make(map[string]bool)}
 	origin := endpoint.Scheme + "://" + endpoint.Host
 	own := origin + strings.TrimRight(endpoint.EscapedPath(), "/") + "/server-card"
@@ -109,6 +112,7 @@ func (c *Card) at(place string) *Card {
 type address struct{ host, path, query string }
 
 func addressOf(u *url.URL) address {
+	u = weburl.Normalize(u)
 	host := strings.TrimSuffix(strings.ToLower(u.Hostname()), ".")
 	if port := u.Port(); port != "" && port != "80" && port != "443" {
 		host += ":" + port

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/decompress"
+	"github.com/mcpmonitor/mcp-monitor/internal/weburl"
 )
 
 const (
@@ -30,23 +31,15 @@ const (
 
 // parseTarget parses a URL that may be requested, less its credentials.
 func parseTarget(raw string) (*url.URL, error) {
-	u, err := url.Parse(raw)
+	u, err := weburl.Parse(raw)
 	if err != nil || !requestable(u) {
 		return nil, errors.New("not an http or https URL")
 	}
-	return withoutCredentials(u), nil
+	return u, nil
 }
 
 func requestable(u *url.URL) bool {
 	return (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != ""
-}
-
-// withoutCredentials returns a copy of u without credentials or a fragment.
-func withoutCredentials(u *url.URL) *url.URL {
-	c := *u
-	c.User, c.Fragment, c.RawFragment = nil, "", ""
-	c.RawQuery = strings.ReplaceAll(c.RawQuery, " ", "%20")
-	return &c
 }
 
 // displayURL writes a URL for a sentence, without the query, which may hold a token.
@@ -105,7 +98,7 @@ func (s *sender) send(ctx context.Context, method string, target *url.URL, heade
 			return r.decoded()
 		}
 		r.finish()
-		next, err := at.Parse(location)
+		next, err := weburl.Resolve(at, location)
 		if err != nil || !requestable(next) {
 			f := protocolFailure("The server redirects to something that is not an http or https URL%s.", parenthesized(location))
 			f.status = r.StatusCode
@@ -119,7 +112,6 @@ func (s *sender) send(ctx context.Context, method string, target *url.URL, heade
 			f.status, f.final = r.StatusCode, true
 			return nil, f
 		}
-		next = withoutCredentials(next)
 		lasting = lasting && isStableRedirect(r.StatusCode, at, next)
 		if at = next; r.StatusCode == http.StatusSeeOther && method == http.MethodPost {
 			method, body, lasting = http.MethodGet, nil, false

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/weburl"
 )
 
 const streamRequest = "the GET that opens an event stream"
@@ -110,13 +112,13 @@ func (w *wire) readMessageURL(r *reply, events *eventReader) error {
 			continue
 		}
 		link := strings.Trim(e.data, "\" \t\n")
-		target, err := r.url.Parse(link)
+		target, err := weburl.Resolve(r.url, link)
 		if err != nil || !requestable(target) || strings.HasPrefix(link, "{") {
 			f := protocolFailure("The endpoint event of the server's stream names no http or https URL%s.", parenthesized(link))
 			f.late = true
 			return f
 		}
-		w.target = withoutCredentials(target)
+		w.target = target
 		return nil
 	}
 }

@@ -41,9 +41,11 @@ const (
 
 	OddSchemas Quirk = "odd-schemas" // adds tools with boolean schemas, "required": null and no inputSchema
 
-	RefusesNewerVersion Quirk = "newer-version-refused" // 400 and -32602; it speaks 2025-03-26 unless Protocol is set
-	DiscoverNotFound    Quirk = "discover-404"
-	DiscoverNoMethod    Quirk = "discover-method-not-found"
+	RefusesNewerVersion  Quirk = "newer-version-refused" // 400 and -32602; it speaks 2025-03-26 unless Protocol is set
+	DiscoverNotFound     Quirk = "discover-404"
+	DiscoverNoMethod     Quirk = "discover-method-not-found"
+	DiscoverUnauthorized Quirk = "discover-401"
+	DiscoverUnpaid       Quirk = "discover-402"
 
 	DeleteNotFound   Quirk = "delete-404"
 	DeleteNotAllowed Quirk = "delete-405"
@@ -57,6 +59,7 @@ func Quirks() []Quirk {
 		EventComments, NotificationsFirst, NoFinalBlankLine, StreamLeftOpen, LongEvent, StringID,
 		NullCursor, EmptyCursor, EmptyCursorNext, RepeatedCursor, SlashRedirect307, SlashRedirect308, SlashRedirectHTTP,
 		GzipAlways, BrotliAlways, OddSchemas, RefusesNewerVersion, DiscoverNotFound, DiscoverNoMethod,
+		DiscoverUnauthorized, DiscoverUnpaid,
 		DeleteNotFound, DeleteNotAllowed, GetBadRequest,
 	}
 }

@@ -25,6 +25,8 @@ const (
 // Server is an MCP server. The zero value is a healthy one with an empty list.
 type Server struct {
 	Era Era
+	// NewEra, if set, answers the stateless requests to a server of an older era.
+	NewEra *Server
 	// Protocol is the newest version that it speaks; by default, its era's newest.
 	Protocol string
 	// Tools are served byte for byte, except that an event stream turns CR into LF.
@@ -112,6 +114,10 @@ func withSlash(u *url.URL, scheme string) *url.URL {
 
 func (m *mcpServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
+	case m.NewEra != nil && callOf(r).Params.Meta.ProtocolVersion != "":
+		newer := &mcpServer{Server: *m.NewEra, tools: m.NewEra.Served()}
+		newer.Era = Stateless
+		newer.ServeHTTP(w, r)
 	case m.Failure != "" && !m.Failure.afterHandshake():
 		if m.RetryAfter > 0 {
 			w.Header().Set("Retry-After", strconv.Itoa(int((m.RetryAfter+time.Second-1)/time.Second)))

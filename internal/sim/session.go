@@ -70,6 +70,10 @@ func (m *mcpServer) answerStreamable(header http.Header, r *http.Request, c *cal
 		return refuse(http.StatusNotFound, codeServer, "Not Found")
 	case c.Method == "server/discover" && m.has(DiscoverNoMethod):
 		return methodNotFound()
+	case c.Method == "server/discover" && m.has(DiscoverUnauthorized):
+		return reply{failure: Unauthorized}
+	case c.Method == "server/discover" && m.has(DiscoverUnpaid):
+		return reply{failure: PaymentRequired}
 	case c.Method == "initialize" && id == "":
 		s := &session{endpoint: m.key}
 		answer := m.answerInSession(s, c)

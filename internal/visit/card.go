@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/gate"
+	"github.com/mcpmonitor/mcp-monitor/internal/weburl"
 	"github.com/mcpmonitor/mcp-monitor/mcpclient"
 	"github.com/mcpmonitor/mcp-monitor/record"
 )
@@ -64,6 +65,9 @@ type sharedDocument struct {
 func (v *Visitor) findCard(ctx context.Context, endpoint *url.URL, inForce string) *record.CardSearch {
 	ctx, cancel := context.WithTimeout(ctx, v.config.Timeout)
 	defer cancel()
+	if inForce != "" {
+		inForce = weburl.Key(inForce)
+	}
 	var (
 		search                    record.CardSearch
 		failed, doubtful, refuted bool
