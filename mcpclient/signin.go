@@ -78,7 +78,21 @@ func isLoginURL(from, to *url.URL) bool {
 	whole := "/" + strings.Join(segments, "/")
 	return slices.ContainsFunc(segments, func(s string) bool { return slices.Contains(loginSegments, s) && !slices.Contains(before, s) }) ||
 		slices.ContainsFunc(loginEndings, func(ending string) bool { return strings.HasSuffix(whole, ending) }) ||
+		namesWayBack(from, to) ||
 		slices.Contains(loginHosts, label) && !strings.EqualFold(to.Hostname(), from.Hostname())
+}
+
+var wayBackNames = []string{"next", "continue", "rd", "redirect", "redirectto", "redirecturi", "redirecturl", "returnto", "returnurl", "callbackurl"}
+
+// namesWayBack reports whether to's query says to come back to from, as a login page's does.
+func namesWayBack(from, to *url.URL) bool {
+	for name, values := range to.Query() {
+		back, err := to.Parse(values[0])
+		if err == nil && back.Path == from.Path && slices.Contains(wayBackNames, wordJoiners.Replace(strings.ToLower(name))) {
+			return true
+		}
+	}
+	return false
 }
 
 var wordJoiners = strings.NewReplacer("-", "", "_", "")

@@ -57,6 +57,7 @@ func TestOtherFailuresAreNotTakenForSignIn(t *testing.T) {
 func TestARedirectToSignInIsNotFollowedAndAnyOtherIs(t *testing.T) {
 	for location, signIn := range map[string]bool{
 		"/login": true, "/users/sign_in?next=/mcp": true, "/Account/Login.aspx": true, "/oauth2/start?rd=%2Fmcp": true, "/auth": true,
+		"/portal?return_to=%2Fmcp": true, "/v2?next=1": false,
 		"https://sso.example/": true, "https://team.example/cdn-cgi/access/login/mcp.example": true,
 		"https://id.example/x?client_id=1&response_type=code": true, "https://id.example/x?SAMLRequest=1": true, "/gate WWW-Authenticate": true,
 		"/mcp/": false, "/mcp/ WWW-Authenticate": false, "/v2/mcp": false, "/sso/mcp": false, "/auth/sse": false, "/authors": false,
