@@ -7,7 +7,9 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -35,7 +37,8 @@ type apiToolList struct {
 	Server   string `json:"server"`
 	Endpoint string `json:"endpoint"`
 	store.ListPeriod
-	Tools []json.RawMessage `json:"tools"`
+	Instructions json.RawMessage   `json:"instructions,omitempty" doc:"As served with the list at that time; null if the server gave none. It is left out if the record does not hold the text."`
+	Tools        []json.RawMessage `json:"tools"`
 }
 
 // writeVerbatim keeps the definitions' spacing, which encoding/json would drop.
@@ -69,24 +72,94 @@ func (a *jsonAPI) toolList(ctx context.Context, in *apiToolsQuery) (list apiTool
 			return list, badRequest("at: %v.", err)
 		}
 	}
-	endpoint, err := a.namedEndpoint(ctx, in.Server, in.Endpoint)
+	endpoints, err := a.listSources(ctx, in.Server, in.Endpoint, filter)
 	if err != nil {
 		return list, err
 	}
-	periods, err := a.Store.ListPeriods(ctx, endpoint.ID, filter, 1)
+	endpoint, period, err := a.findPeriod(ctx, endpoints, filter)
 	switch {
 	case err != nil:
 		return list, err
-	case len(periods) == 0 && filter == store.PeriodFilter{}:
-		return list, notFound("No tool list has been read from this endpoint; its status is " + string(endpoint.Status) + ".")
-	case len(periods) == 0 || (in.ID != 0 && periods[0].ID != in.ID):
-		return list, notFound("No such tool list was read from this endpoint; " + apiRoot + "/tools/history lists those that were.")
+	case period == nil && filter == store.PeriodFilter{}:
+		return list, notFound("No tool list has been read from this endpoint; its status is " + string(endpoints[0].Status) + ".")
+	case period == nil:
+		return list, notFound("The record holds no such tool list; " + apiRoot + "/tools/history lists those of an endpoint.")
 	}
-	list = apiToolList{Server: endpoint.Server, Endpoint: endpoint.URL, ListPeriod: periods[0]}
-	if list.Tools, err = a.Store.PeriodTools(ctx, periods[0]); errors.Is(err, store.ErrNotFound) {
-		err = &problem{Status: http.StatusGone, Message: "This tool list was retracted."}
+	list = apiToolList{Server: endpoint.Server, Endpoint: endpoint.URL, ListPeriod: *period}
+	if list.Tools, err = a.Store.PeriodTools(ctx, *period); errors.Is(err, store.ErrNotFound) {
+		return list, &problem{Status: http.StatusGone, Message: "This tool list was retracted."}
+	} else if err != nil {
+		return list, err
+	}
+	at := period.Until
+	if !filter.BegunBy.IsZero() && filter.BegunBy.Before(at) {
+		at = filter.BegunBy
+	}
+	text, known, err := a.instructionsAt(ctx, endpoint, at)
+	if list.Instructions = text; known && text == nil {
+		list.Instructions = json.RawMessage("null")
 	}
 	return list, err
+}
+
+// instructionsAt is Store.InstructionsAt, by the shorter way for the last good read.
+func (s *site) instructionsAt(ctx context.Context, e *store.Endpoint, at time.Time) (text json.RawMessage, known bool, err error) {
+	if e.LastReadAt != nil && !at.Before(*e.LastReadAt) {
+		_, text, err = s.Store.EndpointGreeting(ctx, e.ID)
+		return text, true, err
+	}
+	return s.Store.InstructionsAt(ctx, e.ID, at)
+}
+
+// listSources returns the endpoints among which to look for a list. The first
+// is the one that the request stands for. A server that is named alone is
+// followed across its moves: its other URLs come next, the last read first.
+func (s *site) listSources(ctx context.Context, name, url string, filter store.PeriodFilter) ([]store.Endpoint, error) {
+	if name == "" || url != "" || filter == (store.PeriodFilter{}) {
+		endpoint, err := s.namedEndpoint(ctx, name, url)
+		return []store.Endpoint{endpoint}, err
+	}
+	server, err := s.serverNamed(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	first, ambiguous := onlyEndpoint(server)
+	others := slices.Clone(server.Endpoints)
+	if !filter.BegunBy.IsZero() && len(others) > 1 {
+		listed, err := s.Store.ListedEndpoints(ctx, server.ID, filter.BegunBy)
+		if err != nil {
+			return nil, err
+		}
+		then := listed[0]
+		if ambiguous != nil || !slices.Contains(then, first.ID) {
+			if len(then) > 1 {
+				return nil, badRequest("The server had %d endpoints at that time; give the URL of one as endpoint.", len(then))
+			}
+			leading, err := s.chooseEndpoint(ctx, &server, "", filter.BegunBy)
+			if err != nil {
+				return nil, err
+			}
+			first, ambiguous = *leading, nil
+		}
+		others = slices.DeleteFunc(others, func(e store.Endpoint) bool { return slices.Contains(then, e.ID) })
+	}
+	others = slices.DeleteFunc(others, func(e store.Endpoint) bool { return e.ID == first.ID || e.LastReadAt == nil })
+	slices.SortFunc(others, func(a, b store.Endpoint) int { return b.LastReadAt.Compare(*a.LastReadAt) })
+	return append([]store.Endpoint{first}, others[:min(len(others), endpointsShown)]...), ambiguous
+}
+
+// findPeriod returns the newest period that passes a filter, of the first endpoint that has one; nil if none has.
+func (s *site) findPeriod(ctx context.Context, endpoints []store.Endpoint, filter store.PeriodFilter) (*store.Endpoint, *store.ListPeriod, error) {
+	for i := range endpoints {
+		periods, err := s.Store.ListPeriods(ctx, endpoints[i].ID, filter, 1)
+		if err != nil {
+			return nil, nil, err
+		}
+		if len(periods) > 0 && (filter.MaxID == 0 || periods[0].ID == filter.MaxID) {
+			return &endpoints[i], &periods[0], nil
+		}
+	}
+	return nil, nil, nil
 }
 
 func (a *jsonAPI) toolHistory(ctx context.Context, in *apiHistoryQuery) (page apiPage[store.ListPeriod, int64], err error) {
