@@ -52,12 +52,14 @@ func (c *serveCommand) Run(ctx context.Context, con console) error {
 			return err
 		}
 		sweeping.Go(func() { reclassify(ctx, db, log) })
+		var problem func() string
 		if c.Role != "web" {
 			defer notifier.Start(ctx)()
 			crawler, err := crawl.New(db, options)
 			if err != nil {
 				return err
 			}
+			problem = crawler.Problem
 			sweeping.Go(func() { crawler.Serve(ctx) })
 		}
 		if listener == nil {
@@ -66,6 +68,7 @@ func (c *serveCommand) Run(ctx context.Context, con console) error {
 			return nil
 		}
 		site := c.siteOptions(db, options.Settings, c.keyPath(c.dataDir()), log)
+		site.Problem = problem
 		if c.Role == "worker" {
 			return serveHTTP(ctx, listener, web.Probes(site), log)
 		}
