@@ -45,6 +45,7 @@ func commands() []kong.Option {
 		kong.DynamicCommand("restore", "Load a backup into a new data folder or an empty database.", "Run", new(restoreCommand)),
 		kong.DynamicCommand("migrate", "Bring the database to this release's schema, as every command that opens it does.", "Run", new(migrateCommand)),
 		kong.DynamicCommand("version", "Print the version.", "Run", new(versionCommand)),
+		kong.DynamicCommand("inspect", "Look at one server or saved list: its tools, their cost, flags and faults.", "Operators", new(inspectCommand)),
 		kong.DynamicCommand("check", "Compare the servers of an MCP client's config with mcp.lock, for CI.", "Operators", new(checkCommand)),
 		kong.DynamicCommand("diff", "Say what changed between two saved tool lists, and whether it breaks callers.", "Operators", new(diffCommand)),
 		kong.DynamicCommand("digest", "Print the mcp-tool-set-digest/1 digests of a saved tool list.", "Operators", new(digestCommand)),
