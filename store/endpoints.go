@@ -74,7 +74,11 @@ func countStatuses(ctx context.Context, q querier, sql string, args ...any) (map
 // EndpointsAt returns the endpoints that are listed as url, or dialled as target
 // on host: listed ones first, and then the last read first.
 func (s *Store) EndpointsAt(ctx context.Context, url, target, host string) ([]Endpoint, error) {
-	where, args := `e.url = $1 OR e.target = $2`, []any{storable(url), storable(target)}
+	targets, err := s.storedSpellings(ctx, host, target)
+	if err != nil {
+		return nil, err
+	}
+	where, args := `e.url = $1 OR e.target = ANY($2)`, []any{storable(url), append(targets, storable(target))}
 	// Only the entry knows the host that a variable leads to, so no index finds such a URL.
 	if !strings.Contains(url, "{") {
 		where = `(` + where + `) AND ` + onHost("$3")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/weburl"
 	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
 
@@ -52,7 +53,7 @@ func searchWords(text string) (words []word) {
 	fields := strings.Fields(strings.ToLower(storable(text)))
 	for _, field := range fields[:min(len(fields), maxSearchWords)] {
 		if u, err := url.Parse(field); err == nil && u.Scheme != "" && u.Hostname() != "" {
-			field = storable(u.Hostname())
+			field = storable(weburl.Host(u))
 		}
 		w := word{pattern: "%" + likeEscapes.Replace(field) + "%"}
 		w.host = w.pattern

@@ -54,6 +54,7 @@ func (c *Crawler) session(r *sweepContext, host *store.HostWork, current *hostSe
 	s := &hostSession{sweep: r, transport: r.egress.Transport()}
 	config := gate.Config{
 		Next: s.transport, Agent: r.Settings.Agent, Timeout: r.Settings.Timeout, Now: c.now, Pauses: &c.pauses, Budget: c.budget,
+		Memory: robotsMemory{crawler: c, sweep: r},
 	}
 	if !requested {
 		config.Shared = r.robots

@@ -14,6 +14,7 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/internal/delay"
 	"github.com/mcpmonitor/mcp-monitor/internal/gate"
 	"github.com/mcpmonitor/mcp-monitor/internal/visit"
+	"github.com/mcpmonitor/mcp-monitor/internal/weburl"
 	"github.com/mcpmonitor/mcp-monitor/record"
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
@@ -64,7 +65,7 @@ func newHostRun(c *Crawler, session *hostSession, host *store.HostWork) *hostRun
 	s := &hostRun{hostSession: session, crawler: c, host: host, results: make(chan result), read: make(chan struct{})}
 	place := map[[2]string]int{}
 	for _, e := range host.Endpoints {
-		key := [2]string{e.Target, e.Missing}
+		key := [2]string{weburl.Key(e.Target), e.Missing} // an older release stored other spellings
 		i, seen := place[key]
 		if !seen {
 			i, place[key], s.queue = len(s.queue), len(s.queue), append(s.queue, nil)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"errors"
+	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/challenge"
 	"github.com/mcpmonitor/mcp-monitor/internal/egress"
 	"github.com/mcpmonitor/mcp-monitor/internal/weburl"
 	"github.com/mcpmonitor/mcp-monitor/record"
@@ -41,8 +43,11 @@ type File struct {
 	Answered bool
 	// Paused is set if the answer asked for a pause.
 	Paused bool
+	// Challenged is set if a 429 or 503 was a bot challenge.
+	Challenged bool
 
 	unreachable bool
+	askedAt     time.Time // later than FetchedAt, where an earlier file holds
 }
 
 // Unreachable reports whether the origin's rules are unknown, so that nothing is allowed.
@@ -104,7 +109,7 @@ func (g *Gate) Robots(ctx context.Context, u *url.URL) (*File, error) {
 		return nil, err
 	}
 	defer s.lock.Release(1)
-	if s.file != nil && g.config.Now().Sub(s.file.FetchedAt) < maxAge {
+	if s.file != nil && g.config.Now().Sub(s.file.askedAt) < maxAge {
 		return s.file, nil
 	}
 	file, err := g.fetch(ctx, origin)
@@ -120,14 +125,26 @@ func (g *Gate) Robots(ctx context.Context, u *url.URL) (*File, error) {
 
 // exempt sends the requests for one robots.txt, which need no verdict.
 type exempt struct {
-	gate             *Gate
-	answered, paused bool
+	gate                         *Gate
+	answered, paused, challenged bool
+	cancel                       context.CancelFunc // ends the fetch
 }
 
 func (e *exempt) RoundTrip(req *http.Request) (*http.Response, error) {
 	resp, paused, err := e.gate.send(req)
 	e.answered, e.paused = e.answered || err == nil, paused
+	if err == nil && (resp.StatusCode == http.StatusTooManyRequests || resp.StatusCode == http.StatusServiceUnavailable) {
+		e.challenged = isChallenge(resp, e.cancel)
+	}
 	return resp, err
+}
+
+// isChallenge reads as much of the start of a body as comes soon.
+func isChallenge(resp *http.Response, cancel context.CancelFunc) bool {
+	defer time.AfterFunc(time.Second, cancel).Stop()
+	start, _ := io.ReadAll(io.LimitReader(resp.Body, 32<<10)) // the headers speak even if the body breaks
+	_, found := challenge.Find(resp.StatusCode, resp.Header, start)
+	return found
 }
 
 func (g *Gate) fetch(ctx context.Context, origin *url.URL) (*File, error) {
@@ -136,8 +153,9 @@ func (g *Gate) fetch(ctx context.Context, origin *url.URL) (*File, error) {
 	limited, release := g.config.Budget.Lease(limited)
 	defer release()
 
-	file := &File{RobotsFile: record.RobotsFile{URL: origin.String() + "/robots.txt", FetchedAt: g.config.Now()}}
-	transport := &exempt{gate: g}
+	now := g.config.Now()
+	file := &File{RobotsFile: record.RobotsFile{URL: origin.String() + "/robots.txt", FetchedAt: now}, askedAt: now}
+	transport := &exempt{gate: g, cancel: cancel}
 	resp, err := robots.Fetch(limited, &http.Client{Transport: transport}, origin)
 	if paused, ok := errors.AsType[*Paused](err); ok {
 		return nil, paused
@@ -153,6 +171,12 @@ func (g *Gate) fetch(ctx context.Context, origin *url.URL) (*File, error) {
 		file.Status, file.Rules, file.unreachable, file.Paused = resp.Status, resp.File(), resp.Unreachable(), transport.paused
 		if resp.Status/100 == 2 {
 			file.Body = append([]byte{}, resp.Body...) // never nil, and no larger than it need be
+		}
+		file.Challenged = transport.challenged
+	}
+	if !file.unreachable {
+		if err := g.reconcile(ctx, file, resp); err != nil {
+			return nil, err
 		}
 	}
 	file.Hash, file.Fingerprint = sha256.Sum256(file.Body), file.Rules.Fingerprint()
