@@ -69,6 +69,9 @@ func (page *serverPage) state() serverState {
 		subject = "This endpoint was "
 	}
 	state.Sentence = subject + statusPredicates[state.Status]
+	if isBareRefusal(state.Status, state.Detail) {
+		state.Sentence = subject + "refusing us, which may be sign-in or a firewall"
+	}
 	if state.Status == store.StatusOK && m.Tools != nil {
 		state.Sentence += ", with " + plain.Count(len(m.Tools.Tools), "tool")
 	}

@@ -1,6 +1,10 @@
 package web
 
-import "github.com/mcpmonitor/mcp-monitor/store"
+import (
+	"strings"
+
+	"github.com/mcpmonitor/mcp-monitor/store"
+)
 
 // advice is what a publisher is told of a status.
 type advice struct {
@@ -10,6 +14,28 @@ type advice struct {
 }
 
 const adviceCard = "To show your tools all the same, publish a server card that lists them at /.well-known/mcp/server-card.json."
+
+// adviceFor returns the advice for a status, and for the detail that came with it.
+func adviceFor(status store.Status, detail string) advice {
+	if isBareRefusal(status, detail) {
+		return bareRefusalAdvice
+	}
+	return statusAdvice[status]
+}
+
+// isBareRefusal reports whether an endpoint answered a 403 that did not say why.
+func isBareRefusal(status store.Status, detail string) bool {
+	return status == store.StatusAuthRequired && strings.Contains(detail, "may be sign-in or a firewall")
+}
+
+var bareRefusalAdvice = advice{
+	Answer: "We cannot read this endpoint, because it refuses us with a 403 that may be sign-in or a firewall.", Short: "refused",
+	Steps: []string{
+		"If it needs sign-in, answer 401 with WWW-Authenticate, so that MCP clients know to sign in.",
+		"If it should be open, look in your firewall's log, at the time of our visit, for a User-Agent that starts with mcp-monitor/, and exempt the endpoint's path.",
+		adviceCard,
+	},
+}
 
 var statusAdvice = map[store.Status]advice{
 	store.StatusOK: {
@@ -31,7 +57,7 @@ var statusAdvice = map[store.Status]advice{
 	store.StatusAuthRequired: {
 		Answer: "We cannot read this endpoint, because it asks for sign-in and we never send credentials.", Short: "needs sign-in",
 		Steps: []string{
-			"If that is meant, do nothing.",
+			"If that is meant, do nothing. But if it redirects to a login page or shows one, answer 401 with WWW-Authenticate instead: an MCP client cannot use the page.",
 			"To be read, answer server/discover, initialize and tools/list without a token, and keep asking for one on tools/call.", adviceCard,
 		},
 	},
@@ -49,7 +75,7 @@ var statusAdvice = map[store.Status]advice{
 	store.StatusBlocked: {
 		Answer: "We cannot read this endpoint, because a bot challenge or firewall answered in its place.", Short: "blocked",
 		Steps: []string{
-			"Exempt the endpoint's path from bot protection. An MCP client is not a browser, so your users probably meet the same page.",
+			"Exempt the endpoint's path, and /robots.txt, from bot protection. An MCP client is not a browser, so your users probably meet the same page.",
 			"Or let through the requests whose User-Agent starts with mcp-monitor/.",
 		},
 	},

@@ -72,7 +72,7 @@ func (s *site) loadCase(ctx context.Context, endpoint int64) (*whyCase, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &whyCase{Evidence: evidence, advice: statusAdvice[evidence.Status]}
+	c := &whyCase{Evidence: evidence, advice: adviceFor(evidence.Status, evidence.Detail)}
 	if c.Status == store.StatusOK && c.Tools != nil {
 		c.Answer = fmt.Sprintf("This endpoint is not skipped: we read its whole list of %s.", plain.Count(*c.Tools, "tool"))
 	}

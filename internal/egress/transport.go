@@ -62,8 +62,8 @@ func (e *Egress) Transport() *Transport {
 	return t
 }
 
-// RoundTrip sends req without its credentials, cookies or Referer, and returns
-// a response whose body is decoded and charged to the lease in req's context,
+// RoundTrip sends req without its credentials, Referer or cookies (but for those of
+// [WithCookies]), and returns a response whose body is decoded and charged to the lease in req's context,
 // if there is one; see [Budget.Lease].
 func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	try := &attempt{request: req.Context(), proxied: t.egress.proxy != nil}
@@ -127,6 +127,8 @@ func (t *Transport) header(given http.Header) http.Header {
 	for name, values := range given {
 		switch strings.ToLower(name) {
 		case "authorization", "proxy-authorization", "cookie", "referer", "user-agent":
+		case strings.ToLower(handedBack):
+			header["Cookie"] = values
 		default:
 			header[name] = values
 		}

@@ -19,6 +19,9 @@ type Request struct {
 	RPC string
 	// Robots marks a fetch of robots.txt, or of where one redirected.
 	Robots bool
+	// StrayCookie marks a cookie that its origin has not set since its robots.txt was
+	// last fetched, or any cookie on a request for a card or for robots.txt.
+	StrayCookie bool
 
 	target string      // the path and query as sent
 	ruling *robotsFile // what its origin last served; nil if nothing
@@ -36,6 +39,7 @@ type requestLog struct {
 	peaks     map[string]int
 	rulings   map[string]*robotsFile // by origin
 	redirects map[string]*robotsRedirect
+	cookies   cookieLog
 }
 
 // Requests returns the log, in order of arrival.
@@ -139,11 +143,15 @@ func (l *requestLog) begin(w http.ResponseWriter, r *http.Request, now time.Time
 	l.count++
 	a.robotsFor = l.robotsOrigins(r, origin)
 	entry.Robots, entry.ruling = len(a.robotsFor) > 0, l.rulings[origin]
+	isCard := strings.HasPrefix(r.URL.Path, "/.well-known/") || strings.HasSuffix(r.URL.Path, "/server-card")
+	if entry.Robots {
+		delete(l.cookies, origin)
+	}
+	entry.StrayCookie = r.Header.Get("Cookie") != "" && (isCard || !l.cookies.setAll(origin, r))
 	if l.countFor == "" || entry.forbidden(l.countFor) {
 		entry.URL, entry.Header = r.URL.String(), r.Header.Clone()
 		l.requests = append(l.requests, entry)
 	}
-	isCard := strings.HasPrefix(r.URL.Path, "/.well-known/") || strings.HasSuffix(r.URL.Path, "/server-card")
 	if endpoint != "" && !entry.Robots && !isCard {
 		a.endpoint = endpoint
 		if l.serving[a.host] == nil {
@@ -183,7 +191,9 @@ func (a *watchedAnswer) note(status int) {
 			delete(a.log.serving, a.host)
 		}
 	}
-	if len(a.robotsFor) > 0 {
+	if len(a.robotsFor) == 0 {
+		a.log.cookies.note(a.url, a.Header())
+	} else {
 		a.files = a.log.robotsAnswered(a, status)
 	}
 }

@@ -25,6 +25,8 @@ type Endpoint struct {
 	Target, Missing string
 	// Transport is as listed; Memo is from the last good read.
 	Transport, Memo string
+	// Probe and KeepEra are as in mcpclient.Options.
+	Probe, KeepEra bool
 	// Card asks for a search for its card. CardURL is where the one in force was found.
 	Card    bool
 	CardURL string
@@ -39,6 +41,7 @@ type Visitor struct {
 	cardCache CardCache
 
 	sent      atomic.Int64
+	stillDown atomic.Int64 // reads in a row that ended in a 5xx
 	mu        sync.Mutex
 	documents map[string]*sharedDocument
 }
@@ -117,15 +120,25 @@ func (v *Visitor) Visit(ctx context.Context, e Endpoint, use func(record.Visit) 
 	return use(seen)
 }
 
+// waitsInVain is how many of a host's reads in a row may end in a 5xx before we
+// stop waiting for it to start. A large host that is down would cost a second an endpoint.
+const waitsInVain = 3
+
 // readTools reads an allowed endpoint into seen.
 func (v *Visitor) readTools(ctx context.Context, u *url.URL, e Endpoint, seen *record.Visit) error {
 	limited, cancel := context.WithTimeout(ctx, v.config.Timeout)
 	defer cancel()
 	trail := v.gate.Trail()
-	result, err := mcpclient.Read(limited, &http.Client{Transport: trail}, u.String(), mcpclient.Options{
+	result, err := mcpclient.Read(limited, &http.Client{Transport: egress.WithCookies(trail)}, u.String(), mcpclient.Options{
 		Transport: e.Transport, Memo: e.Memo, ClientName: "mcp-monitor", ClientVersion: v.version,
+		Probe: e.Probe, KeepEra: e.KeepEra, AskOnce: v.stillDown.Load() >= waitsInVain,
 	})
 	v.count(trail)
+	if answer, ok := errors.AsType[*mcpclient.Error](err); ok && answer.HTTPStatus >= 500 {
+		v.stillDown.Add(1)
+	} else if err == nil {
+		v.stillDown.Store(0)
+	}
 	own := &seen.Verdicts[0]
 	var hops []record.Verdict
 	for _, verdict := range trail.Verdicts(record.PurposeHop) {

@@ -35,7 +35,7 @@ func (r *Rig) checkRequests() {
 	}
 	for _, request := range r.Requests() {
 		u, _ := url.Parse(request.URL)
-		if request.RPC == "tools/call" || u.User != nil || hasAny(request, "Authorization", "Cookie", "Referer") {
+		if request.RPC == "tools/call" || u.User != nil || request.StrayCookie || hasAny(request, "Authorization", "Referer") {
 			r.t.Errorf("%v did more than look: %v", request, request.Header)
 		}
 	}
