@@ -85,6 +85,7 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	out := req.Clone(try.follow(req.Context()))
 	out.URL.User = nil
 	out.Header = t.header(req.Header)
+	addGranted(out.Header, req)
 	resp, err := t.http.RoundTrip(out)
 	if err != nil {
 		release()

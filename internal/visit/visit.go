@@ -27,6 +27,8 @@ type Endpoint struct {
 	Transport, Memo string
 	// Probe and KeepEra are as in mcpclient.Options.
 	Probe, KeepEra bool
+	// Credentials go with the read of the tool list, and with nothing else. A sweep has none.
+	Credentials *egress.Credentials
 	// Card asks for a search for its card. CardURL is where the one in force was found.
 	Card    bool
 	CardURL string
@@ -129,7 +131,7 @@ func (v *Visitor) readTools(ctx context.Context, u *url.URL, e Endpoint, seen *r
 	limited, cancel := context.WithTimeout(ctx, v.config.Timeout)
 	defer cancel()
 	trail := v.gate.Trail()
-	result, err := mcpclient.Read(limited, &http.Client{Transport: egress.WithCookies(trail)}, u.String(), mcpclient.Options{
+	result, err := mcpclient.Read(limited, &http.Client{Transport: egress.WithCookies(e.Credentials.Over(trail))}, u.String(), mcpclient.Options{
 		Transport: e.Transport, Memo: e.Memo, ClientName: "mcp-monitor", ClientVersion: v.version,
 		Probe: e.Probe, KeepEra: e.KeepEra, AskOnce: v.stillDown.Load() >= waitsInVain,
 	})
