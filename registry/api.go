@@ -30,21 +30,37 @@ const (
 	// connectTries is for a registry that has not answered yet, whose address
 	// is more likely mistyped than down for a moment.
 	connectTries = 3
+	// patience is how long errors past the first page are ridden out, and longestPause
+	// the longest pause between tries; both in multiples of Source.RetryWait.
+	patience, longestPause = 600, 60
 )
 
-func (s *Source) walkAPI(ctx context.Context, since time.Time, w *walk) error {
-	list, err := url.Parse(strings.TrimSpace(s.Location))
+// listURL returns the address of the first page of a walk in full, and how to name the registry in an error.
+func (s *Source) listURL() (list *url.URL, shown string, err error) {
+	list, err = url.Parse(strings.TrimSpace(s.Location))
 	if err != nil || list.Hostname() == "" {
 		// The parser's own message would repeat any password in the URL.
-		return errors.New("the registry's address is not a valid URL; write it as https://host")
+		return nil, "", errors.New("the registry's address is not a valid URL; write it as https://host")
 	}
-	shown := list.Scheme + "://" + list.Host + strings.TrimRight(list.EscapedPath(), "/")
+	shown = list.Scheme + "://" + list.Host + strings.TrimRight(list.EscapedPath(), "/")
 	list.Path, list.RawPath = listPath(list.Path), ""
 	query := list.Query()
 	query.Del("cursor")
 	query.Set("limit", "100")
 	query.Set("version", "latest")
-	if !since.IsZero() {
+	query.Set("include_deleted", "true")
+	list.RawQuery = query.Encode()
+	return list, shown, nil
+}
+
+func (s *Source) walkAPI(ctx context.Context, since time.Time, w *walk) error {
+	list, shown, err := s.listURL()
+	if err != nil {
+		return err
+	}
+	query, incremental := list.Query(), !since.IsZero()
+	if incremental {
+		query.Del("version") // a deleted version is no longer the latest
 		query.Set("updated_since", since.UTC().Format(time.RFC3339Nano))
 	}
 
@@ -57,12 +73,12 @@ func (s *Source) walkAPI(ctx context.Context, since time.Time, w *walk) error {
 			return fmt.Errorf("read page %d of the registry at %s: %w", number, shown, err)
 		}
 		list.RawQuery = query.Encode()
-		p, err := s.fetchWithRetries(ctx, list.String(), number == 1)
+		p, err := fetchWithRetries(ctx, s, list.String(), number == 1, decodeAnswer)
 		if err != nil {
 			return fail(err)
 		}
 		known := len(w.visited) + len(w.held)
-		if err := w.streamPage(ctx, p, !since.IsZero()); err != nil {
+		if err := w.streamPage(ctx, p, incremental); err != nil {
 			return err
 		}
 		if idle++; len(w.visited)+len(w.held) > known {
@@ -72,6 +88,11 @@ func (s *Source) walkAPI(ctx context.Context, since time.Time, w *walk) error {
 		case p.next == "" && w.read > 0 && w.named == 0:
 			return fail(errors.New("none of its entries is a server with a name"))
 		case p.next == "":
+			if incremental {
+				if err := s.holdVersionsInForce(ctx, w); err != nil {
+					return err
+				}
+			}
 			return w.flush(ctx)
 		case cursors[p.next]:
 			return fail(errors.New("it names a cursor that was already followed, so its pages go round in a loop"))
@@ -98,18 +119,17 @@ func listPath(base string) string {
 }
 
 // streamPage visits the versions marked as latest at once. The others wait for
-// the end of the walk, because some registries ignore version=latest.
+// the end of the walk, because some registries ignore version=latest. So do all
+// of an incremental walk, as a later page may hold the deletion of another version.
 func (w *walk) streamPage(ctx context.Context, p page, incremental bool) error {
 	for _, raw := range p.entries {
 		v, ok := w.decode(raw)
 		switch {
 		case !ok:
-		case v.latest:
+		case v.latest && !incremental:
 			if err := w.emit(ctx, v.Entry); err != nil {
 				return err
 			}
-		case v.superseded && incremental:
-			// An edit of an old version says nothing about the latest one.
 		default:
 			w.hold(v)
 		}
@@ -117,27 +137,29 @@ func (w *walk) streamPage(ctx context.Context, p page, incremental bool) error {
 	return nil
 }
 
-func (s *Source) fetchWithRetries(ctx context.Context, pageURL string, first bool) (page, error) {
-	pauses := &backoff.ExponentialBackOff{
-		InitialInterval:     cmp.Or(s.RetryWait, 500*time.Millisecond),
-		RandomizationFactor: 0.25,
-		Multiplier:          2,
-		MaxInterval:         time.Minute,
-	}
+// fetchWithRetries asks for one URL until decode accepts the answer. first says that the registry has not answered yet.
+func fetchWithRetries[T any](ctx context.Context, s *Source, address string, first bool, decode func([]byte) (T, error)) (T, error) {
+	wait := cmp.Or(s.RetryWait, 500*time.Millisecond)
+	pauses := &backoff.ExponentialBackOff{InitialInterval: wait, RandomizationFactor: 0.25, Multiplier: 2, MaxInterval: longestPause * wait}
 	tries, began := 0, time.Now()
-	return backoff.Retry(ctx, func() (page, error) {
+	return backoff.Retry(ctx, func() (answer T, err error) {
 		tries++
-		p, err := s.fetch(ctx, pageURL)
-		var down *connectError
-		if first && errors.As(err, &down) && (tries >= connectTries || time.Since(began) > 3*time.Second) {
-			return p, backoff.Permanent(err)
+		persist := !first && s.Tries == 0 && time.Since(began) < patience*wait
+		body, err := s.fetch(ctx, address)
+		if err == nil {
+			answer, err = decode(body)
 		}
-		return p, err
-	}, backoff.WithBackOff(pauses), backoff.WithMaxTries(uint(max(cmp.Or(s.Tries, 6), 1))), backoff.WithMaxElapsedTime(0))
+		var down *connectError
+		unreachable := first && errors.As(err, &down) && (tries >= connectTries || time.Since(began) > 3*time.Second)
+		if unreachable || err != nil && !persist && tries >= cmp.Or(s.Tries, 6) {
+			return answer, backoff.Permanent(err)
+		}
+		return answer, err
+	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0))
 }
 
 // fetch tries a page once. It marks as permanent what a retry cannot mend.
-func (s *Source) fetch(ctx context.Context, pageURL string) (page, error) {
+func (s *Source) fetch(ctx context.Context, pageURL string) ([]byte, error) {
 	timeout := cmp.Or(s.PageTimeout, 90*time.Second)
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -145,36 +167,36 @@ func (s *Source) fetch(ctx context.Context, pageURL string) (page, error) {
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, pageURL, nil)
 	if err != nil {
-		return page{}, backoff.Permanent(withoutURL(err))
+		return nil, backoff.Permanent(withoutURL(err))
 	}
 	req.Header.Set("Accept", "application/json")
 	resp, err := cmp.Or(s.Client, http.DefaultClient).Do(req)
 	var badCertificate *tls.CertificateVerificationError
 	switch {
 	case errors.As(err, &badCertificate):
-		return page{}, backoff.Permanent(fmt.Errorf("its certificate is not trusted: %w", badCertificate.Err))
+		return nil, backoff.Permanent(fmt.Errorf("its certificate is not trusted: %w", badCertificate.Err))
 	case errors.Is(err, context.DeadlineExceeded) && ctx.Err() != nil:
-		return page{}, fmt.Errorf("it did not answer within %s", timeout)
+		return nil, fmt.Errorf("it did not answer within %s", timeout)
 	case err != nil && !connected.Load():
-		return page{}, &connectError{withoutURL(err)}
+		return nil, &connectError{withoutURL(err)}
 	case err != nil:
-		return page{}, fmt.Errorf("it did not answer: %w", withoutURL(err))
+		return nil, fmt.Errorf("it did not answer: %w", withoutURL(err))
 	}
 	defer func() { _ = resp.Body.Close() }()
 	if resp.StatusCode != http.StatusOK {
-		return page{}, s.refusal(resp)
+		return nil, s.refusal(resp)
 	}
 	body, err := io.ReadAll(io.LimitReader(resp.Body, maxPageBytes+1))
 	if err != nil {
-		return page{}, fmt.Errorf("its answer was cut off: %w", err)
+		return nil, fmt.Errorf("its answer was cut off: %w", err)
 	}
-	return decodeAnswer(body)
+	if len(body) > maxPageBytes {
+		return nil, backoff.Permanent(fmt.Errorf("its answer is larger than the limit of %d MiB", maxPageBytes>>20))
+	}
+	return body, nil
 }
 
 func decodeAnswer(body []byte) (page, error) {
-	if len(body) > maxPageBytes {
-		return page{}, backoff.Permanent(fmt.Errorf("its answer is larger than the limit of %d MiB", maxPageBytes>>20))
-	}
 	body = bytes.TrimSpace(textfile.Decode(body))
 	if p, ok := decodePage(decodeObject(body)); ok {
 		return p, nil
@@ -192,8 +214,8 @@ func decodeAnswer(body []byte) (page, error) {
 func (s *Source) refusal(resp *http.Response) error {
 	code := resp.StatusCode
 	err := errors.New(strings.TrimSpace(fmt.Sprintf("it answered %d %s", code, http.StatusText(code))))
-	if code < 500 && code != http.StatusTooManyRequests && code != http.StatusRequestTimeout {
-		return backoff.Permanent(err)
+	if code < 500 && code != http.StatusTooManyRequests && code != http.StatusRequestTimeout || code == http.StatusNotImplemented {
+		return backoff.Permanent(&refusedError{err})
 	}
 	wait := delay.Asked(resp.Header, time.Now())
 	switch {
@@ -204,6 +226,9 @@ func (s *Source) refusal(resp *http.Response) error {
 	}
 	return err
 }
+
+// refusedError is an answer that asking again would not change.
+type refusedError struct{ error }
 
 // pauseError reads as its cause, and tells backoff how long to wait.
 type pauseError struct {

@@ -27,15 +27,31 @@ type Entry struct {
 	Name, Title, Description, Version string
 
 	Status Status
+	// StatusMessage is the reason given for the status, and StatusChangedAt its time; either may be zero.
+	StatusMessage string
+	StatusChangedAt time.Time
+	// DeletedVersions are the other versions of the server that the walk saw marked as deleted.
+	// A walk of an API in full sees none: ask with [Source.Version].
+	DeletedVersions []Deletion
 	// UpdatedAt is in UTC, and zero where the source gives no time.
 	UpdatedAt time.Time
 	// Remotes holds each URL once, in the order listed.
 	Remotes []Remote
 	// Raw is the server object as served, less the spacing between tokens, the
 	// wrapper, and the bookkeeping that the flat shape keeps inside it. So one
-	// entry has the same Raw in every shape.
+	// entry has the same Raw in every shape. Here and in Remotes, URLs have lost
+	// any user name and password.
 	Raw json.RawMessage
 }
+
+// Deletion is a version that the registry marked as deleted, with the reason and time that it gives.
+type Deletion struct {
+	Version, Message string
+	At time.Time
+}
+
+// Deletion returns what a deleted entry says of its deletion.
+func (e Entry) Deletion() Deletion { return Deletion{e.Version, e.StatusMessage, e.StatusChangedAt} }
 
 // officialKey names the registry's own member of _meta.
 const officialKey = "io.modelcontextprotocol.registry/official"
@@ -55,6 +71,14 @@ func decodeVersion(raw []byte) version {
 	if server.text("name") == "" {
 		server, serverRaw = outer, withoutBookkeeping(raw)
 	}
+	var compact bytes.Buffer
+	if err := json.Compact(&compact, serverRaw); err != nil {
+		return version{}
+	}
+	clean := secret.EntryWithoutUserinfo(compact.Bytes())
+	if !bytes.Equal(clean, compact.Bytes()) {
+		maps.Copy(server, decodeObject(clean))
+	}
 	official := decodeObject(decodeObject(outer["_meta"])[officialKey])
 	mark := string(official.first("isLatest", "is_latest"))
 	v := version{
@@ -64,6 +88,9 @@ func decodeVersion(raw []byte) version {
 			Description: server.text("description"),
 			Version:     server.text("version"),
 			Status:      Active,
+StatusMessage: strings.TrimSpace(official.text("statusMessage", "status_message")),
+StatusChangedAt: official.time("statusChangedAt", "status_changed_at"),
+Raw: clean,
 			UpdatedAt:   official.time("updatedAt", "updated_at", "publishedAt", "published_at"),
 			Remotes:     decodeRemotes(server["remotes"]),
 		},
@@ -78,11 +105,6 @@ func decodeVersion(raw []byte) version {
 	if status == Deprecated || status == Deleted {
 		v.Status = status
 	}
-	var compact bytes.Buffer
-	if err := json.Compact(&compact, serverRaw); err != nil {
-		return version{}
-	}
-	v.Raw = compact.Bytes()
 	return v
 }
 

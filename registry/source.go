@@ -35,10 +35,11 @@ type Source struct {
 	// Client makes the requests. The default is http.DefaultClient.
 	Client *http.Client
 	// Tries is how often a page is asked for before the walk fails. The
-	// default is 6. A registry that cannot be connected to gets 3 at most.
+	// default is 6, and past the first page as many more as it takes to ride out
+	// 600 times RetryWait. A registry that cannot be connected to gets 3 at most.
 	Tries int
 	// RetryWait is the pause before the second try; each later one is twice as
-	// long. The default is half a second.
+	// long, up to 60 times as long. The default is half a second, which rides out five minutes.
 	RetryWait time.Duration
 	// MaxRetryAfter is the longest Retry-After that is waited out. A longer
 	// one fails the walk at once. The default is five minutes.
@@ -59,6 +60,8 @@ type Summary struct {
 	Partial bool
 	// URLList is set when the source is a file of endpoint URLs.
 	URLList bool
+	// Warnings holds a sentence for each line of such a file that seems to hold a secret.
+	Warnings []string
 }
 
 // IsAPI reports whether the source is a registry's API and not a file.
@@ -69,17 +72,17 @@ func (s *Source) IsAPI() bool {
 
 // Walk calls visit once for each name in the source, with its latest version.
 // Deleted entries are visited too. If since is not zero, an API yields only the
-// entries updated after it; a file ignores since.
+// servers updated after it, or of which a version was deleted; a file ignores since.
 //
 // Where no version of a name is marked as the latest, Walk chooses as the
 // registry does: one that is not deleted, then the highest semantic version,
 // then the one published last.
 //
-// A nil error means that the walk reached the end of the source. An API is
+// A nil error means that the walk reached the end of the source. An API in full is
 // visited page by page, so visit may have been called before an error; a file
 // is checked whole first. An error from visit ends the walk and is returned.
 func (s *Source) Walk(ctx context.Context, since time.Time, visit func(Entry) error) (Summary, error) {
-	w := &walk{visit: visit, visited: map[string]bool{}, held: map[string]version{}}
+	w := &walk{visit: visit, visited: map[string]bool{}, held: map[string]version{}, deleted: map[string][]Deletion{}}
 	var err error
 	if s.IsAPI() {
 		err = s.walkAPI(ctx, since, w)
@@ -95,6 +98,7 @@ type walk struct {
 	summary Summary
 	visited map[string]bool
 	held    map[string]version // the best version so far of each name not yet visited
+	deleted map[string][]Deletion // the deleted versions met of each name
 	order   []string           // the names in held, as they first came
 	read    int                // entries met, usable or not
 	named   int                // entries met that had a name
@@ -120,6 +124,9 @@ func (w *walk) decode(raw []byte) (version, bool) {
 
 // hold keeps v for flush, unless a later version of its name is already kept.
 func (w *walk) hold(v version) {
+	if v.Status == Deleted {
+ w.deleted[v.Name] = append(w.deleted[v.Name], v.Deletion())
+}
 	best, known := w.held[v.Name]
 	if !known {
 		w.order = append(w.order, v.Name)
@@ -138,6 +145,11 @@ func (w *walk) emit(ctx context.Context, e Entry) error {
 		return nil
 	}
 	w.visited[e.Name] = true
+	for _, d := range w.deleted[e.Name] {
+		if d.Version != e.Version {
+			e.DeletedVersions = append(e.DeletedVersions, d)
+		}
+	}
 	if err := w.visit(e); err != nil {
 		return err
 	}
@@ -147,9 +159,11 @@ func (w *walk) emit(ctx context.Context, e Entry) error {
 
 func (w *walk) flush(ctx context.Context) error {
 	for _, name := range w.order {
-		if err := w.emit(ctx, w.held[name].Entry); err != nil {
+		if v, held := w.held[name]; held {
+		if err := w.emit(ctx, v.Entry); err != nil {
 			return err
 		}
+}
 	}
 	return nil
 }

@@ -27,7 +27,11 @@ func (w *walk) readURLs(text string) error {
 	remotes := map[string][]listedRemote{}
 	seen := map[string]bool{}
 	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n") {
-		url := urlOnLine(line)
+		listed := urlOnLine(line)
+		url := secret.WithoutUserinfo(listed)
+		if url != listed {
+			w.summary.Warnings = append(w.summary.Warnings, fmt.Sprintf("line %d: the URL's user name and password are dropped; the monitor sends no credentials", i+1))
+		}
 		if url == "" || seen[url] {
 			continue
 		}
@@ -35,6 +39,10 @@ func (w *walk) readURLs(text string) error {
 		parts := urlPattern.FindStringSubmatch(url)
 		if parts == nil || strings.ContainsFunc(url, isBlankOrControl) {
 			return fmt.Errorf("line %d: %s", i+1, whyNotURL(url))
+		}
+		if secret.InQuery(strings.TrimPrefix(parts[4], "?")) {
+			w.summary.Warnings = append(w.summary.Warnings, fmt.Sprintf("line %d: the URL's query looks like a token, and listed URLs are published and signed for good; "+
+				"if it is a secret, remove it and revoke it", i+1))
 		}
 		name := urlName(strings.ToLower(parts[1]), strings.ToLower(parts[2]), parts[3], parts[4])
 		if remotes[name] == nil {
@@ -92,7 +100,7 @@ func whyNotURL(line string) string {
 // urlName names a URL by its host and path, whatever else the list holds. Plain
 // HTTP shows as port 80. A query, which may hold a secret, or a path too long
 // for a name shows as a short hash. URLs that still share a name, such as two
-// that differ only in credentials, become remotes of one entry.
+// that differ only in a fragment, become remotes of one entry.
 func urlName(scheme, host, path, query string) string {
 	hasPort := strings.LastIndexByte(host, ':') > strings.LastIndexByte(host, ']')
 	if scheme == "http" && !hasPort {

@@ -27,10 +27,15 @@ func loadListings(ctx context.Context, tx pgx.Tx, names []string) (map[string]*d
 		l             decide.Listing
 		e             decide.ListedEndpoint
 		state         decide.State
+ takedown takedownColumns
 	)
-	rows, _ := tx.Query(ctx, `SELECT id, source_id, name, version, listed, deprecated, entry, entry_hash, changed_at
+	rows, _ := tx.Query(ctx, `SELECT id, source_id, name, version, listed, entry, changed_at,
+			status, status_message, status_changed_at, deleted_version, deleted_message, deleted_at
 		FROM servers WHERE name = ANY($1)`, names) // the rows carry the error too
-	_, err := pgx.ForEachRow(rows, []any{&id, &l.Source, &l.Name, &l.Version, &l.Listed, &l.Deprecated, &l.Entry, &l.Hash, &l.ChangedAt}, func() error {
+	_, err := pgx.ForEachRow(rows, append([]any{
+		&id, &l.Source, &l.Name, &l.Version, &l.Listed, &l.Entry, &l.EditedAt, &l.Status, &l.Message, &l.ChangedAt,
+	}, takedown.fields()...), func() error {
+		l.Takedown = takedown.value()
 		listings[l.Name], ids[l.Name] = new(l), id
 		return nil
 	})
@@ -71,8 +76,9 @@ func (src *PullSource) list(ctx context.Context, tx pgx.Tx, entries []registry.E
 	statements.Queue(`INSERT INTO hosts (name) SELECT DISTINCT unnest($1::text[]) ORDER BY 1 ON CONFLICT DO NOTHING`, hosts)
 	for _, entry := range entries {
 		update := src.walk.List(listings[entry.Name], entry, at)
-		if update == nil {
-			statements.Queue(`UPDATE servers SET source_id = $2 WHERE id = $1`, ids[entry.Name], src.walk.ID)
+		if update.Change == nil {
+			statements.Queue(`UPDATE servers SET source_id = $2, entry_hash = $3 WHERE id = $1`, ids[entry.Name], src.walk.ID, decide.EntryHash(entry))
+			queueEntry(&statements, entry, update, at)
 			continue
 		}
 		i := len(changes)
@@ -85,6 +91,7 @@ func (src *PullSource) list(ctx context.Context, tx pgx.Tx, entries []registry.E
 			RETURNING id`,
 			entry.Name, src.walk.ID, entry.Title, entry.Description, entry.Version, entry.Status == registry.Deprecated,
 			append([]byte{}, entry.Raw...), decide.EntryHash(entry), at).QueryRow(func(row pgx.Row) error { return row.Scan(&changes[i].serverID) })
+		queueEntry(&statements, entry, update, at)
 		queueEndpoints(&statements, update, at)
 	}
 	if err := tx.SendBatch(ctx, &statements).Close(); err != nil {
@@ -93,26 +100,40 @@ func (src *PullSource) list(ctx context.Context, tx pgx.Tx, entries []registry.E
 	return changes, src.pull.store.appendToLog(ctx, tx, changes)
 }
 
-// delist marks servers as gone from the registry.
-func (src *PullSource) delist(ctx context.Context, tx pgx.Tx, names []string, at time.Time) error {
+// delist stores that servers are gone from the registry or deleted in it, and returns the changes to append.
+func (src *PullSource) delist(ctx context.Context, tx pgx.Tx, d decide.Delistings, at time.Time) ([]changeRow, error) {
+	names := slices.Clone(d.Gone)
+	for _, entry := range d.Deleted {
+		names = append(names, entry.Name)
+	}
 	listings, ids, err := loadListings(ctx, tx, names)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var (
 		statements pgx.Batch
 		changes    []changeRow
 	)
-	for _, name := range names {
-		update := src.walk.Delist(listings[name], at)
-		changes = append(changes, changeRow{Change: update.Change, serverID: ids[name]})
-		statements.Queue(`UPDATE servers SET listed = false, changed_at = $2 WHERE id = $1`, ids[name], at)
+	leave := func(name string, update *decide.ListingUpdate) {
+		if update.Change != nil {
+			changes = append(changes, changeRow{Change: update.Change, serverID: ids[name]})
+		}
+		statements.Queue(`UPDATE servers SET listed = false, changed_at = $2 WHERE id = $1 AND listed`, ids[name], at)
 		queueEndpoints(&statements, update, at)
 	}
-	if err := tx.SendBatch(ctx, &statements).Close(); err != nil {
-		return err
+	for _, name := range d.Gone {
+		update := src.walk.Delist(listings[name], at)
+		statements.Queue(`UPDATE servers SET status = '', status_message = '', status_changed_at = NULL, deleted_version = NULL WHERE id = $1`, ids[name])
+		queueEntryEnd(&statements, update.Change, at)
+		leave(name, update)
 	}
-	return src.pull.store.appendToLog(ctx, tx, changes)
+	for _, entry := range d.Deleted {
+		update := src.walk.TakeDown(listings[entry.Name], entry, at)
+		statements.Queue(`UPDATE servers SET source_id = $2 WHERE id = $1`, ids[entry.Name], src.walk.ID)
+		queueEntry(&statements, entry, update, at)
+		leave(entry.Name, update)
+	}
+	return changes, tx.SendBatch(ctx, &statements).Close()
 }
 
 // queueEndpoints queues the statements that write an update to a server's endpoints and their listings.
@@ -126,6 +147,7 @@ func queueEndpoints(statements *pgx.Batch, update *decide.ListingUpdate, at time
 			WHERE id = $1`, id, detailDelisted)
 		statements.Queue(`UPDATE verdicts SET open = false WHERE endpoint_id = $1 AND open`, id)
 		statements.Queue(endListing, id, at)
+		statements.Queue(endInstructions, id, at, nil)
 	}
 	for _, e := range update.Endpoints {
 		missing := strings.Join(e.Missing, ", ")

@@ -92,15 +92,13 @@ func (s *Store) BeginPull(ctx context.Context, options PullOptions) (*Pull, erro
 		})
 	}
 
-	var (
-		name           string
-		source         int64
-		listed, shared bool
-		hash           []byte
-	)
-	rows, _ := s.pool.Query(ctx, `SELECT name, source_id, listed, shared, entry_hash FROM servers`) // the rows carry the error too
-	_, err = pgx.ForEachRow(rows, []any{&name, &source, &listed, &shared, &hash}, func() error {
-		rules.Know(name, source, listed, shared, hash)
+	var known decide.StoredServer
+	rows, _ := s.pool.Query(ctx, `SELECT name, version, source_id, listed, shared, entry_hash, status, status_message, status_changed_at
+		FROM servers`) // the rows carry the error too
+	_, err = pgx.ForEachRow(rows, []any{
+		&known.Name, &known.Version, &known.Source, &known.Listed, &known.Shared, &known.Hash, &known.Status, &known.Message, &known.ChangedAt,
+	}, func() error {
+		rules.Know(known)
 		return nil
 	})
 	return p, err
@@ -117,6 +115,10 @@ func (src *PullSource) Add(ctx context.Context, entry registry.Entry) error {
 	}
 	return src.flush(ctx)
 }
+
+// ReplacedVersion returns the version that the record holds from this source, if entry is
+// another; else "". If the registry deleted it, say so in entry.DeletedVersions before Add.
+func (src *PullSource) ReplacedVersion(entry registry.Entry) string { return src.walk.ReplacedVersion(entry) }
 
 func (src *PullSource) flush(ctx context.Context) error {
 	entries := src.pending
@@ -141,19 +143,26 @@ func (src *PullSource) storeEntries(ctx context.Context, entries []registry.Entr
 	if err != nil {
 		return err
 	}
-	for _, c := range changes {
-		if c.Kind == KindListed {
-			src.report.Listed++
-		} else {
-			src.report.Changed++
-		}
-	}
+	src.count(changes)
 	// Plans that were made for empty tables would make a first pull quadratic.
 	if n := src.report.Listed; n >= max(manyRows, 4*src.analysed) {
 		src.analysed = n
 		_, err = src.pull.store.pool.Exec(ctx, `ANALYZE (SKIP_LOCKED) servers, hosts, endpoints`)
 	}
 	return err
+}
+
+func (src *PullSource) count(changes []changeRow) {
+	for _, c := range changes {
+		switch c.Kind {
+		case KindListed:
+			src.report.Listed++
+		case KindDelisted:
+			src.report.Delisted++
+		default:
+			src.report.Changed++
+		}
+	}
 }
 
 // End stores the last entries of the source, and notes how its walk ended. full
@@ -193,20 +202,26 @@ func (p *Pull) Finish(ctx context.Context) ([]PullReport, error) {
 func (src *PullSource) finish(ctx context.Context) error {
 	p := src.pull
 	d := src.walk.Delistings(p.options.AcceptDelisting)
-	src.report.Delisted, src.report.Withheld, src.report.Warning = len(d.Gone), d.Withheld, cmp.Or(src.report.Warning, d.Warning)
-	if !d.Checkpoint {
-		return nil
-	}
+	src.report.Withheld, src.report.Warning = d.Withheld, cmp.Or(src.report.Warning, d.Warning)
 	return p.store.inTx(ctx, func(tx pgx.Tx) error {
 		for to, names := range d.Handed {
 			if _, err := tx.Exec(ctx, `UPDATE servers SET source_id = $1 WHERE name = ANY($2)`, to, names); err != nil {
 				return err
 			}
 		}
-		if _, err := tx.Exec(ctx, `UPDATE sources SET checkpoint = $2, walked_at = CASE WHEN $3 THEN $2 ELSE walked_at END WHERE id = $1`,
-			src.walk.ID, src.began, d.Full); err != nil {
+		if _, err := tx.Exec(ctx, `UPDATE sources SET checkpoint = $2, walked_at = CASE WHEN $3 THEN $2 ELSE walked_at END WHERE id = $1 AND $4`,
+			src.walk.ID, src.began, d.Full, d.Checkpoint); err != nil {
 			return err
 		}
-		return src.delist(ctx, tx, d.Gone, instant(p.options.Now()))
+		changes, err := src.delist(ctx, tx, d, instant(p.options.Now()))
+		if err != nil {
+			return err
+		}
+		// A walk in full has now read every reason that there is, so a later one is news.
+		if _, err := tx.Exec(ctx, `UPDATE servers SET status_message = '' WHERE $2 AND source_id = $1 AND status_message IS NULL`, src.walk.ID, d.Full); err != nil {
+			return err
+		}
+		src.count(changes)
+		return p.store.appendToLog(ctx, tx, changes)
 	})
 }

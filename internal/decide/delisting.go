@@ -17,6 +17,9 @@ func looksLikeReset(gone, had int) bool { return had >= 100 && gone*5 > had }
 type Delistings struct {
 	// Gone are to be delisted, in this order.
 	Gone []string
+	// Deleted are those that it marks so, by name, whether they are listed or not. The
+	// registry means these, so no number of them looks like a reset.
+	Deleted []registry.Entry
 	// Handed are still listed by another source, and become its own; by its id.
 	Handed map[int64][]string
 	// Checkpoint is set if the source's next walk may start from this one. Full is
@@ -40,14 +43,21 @@ func (w *Walk) Delistings(acceptReset bool) Delistings {
 	unsure := slices.ContainsFunc(p.Walks, func(other *Walk) bool { return other != w && (!other.complete || !other.full) })
 	for name, known := range p.servers {
 		adopted := w.adoptsImports && known.source == p.imports && w.ID != p.imports
-		if !known.listed || (known.source != w.ID && !adopted) {
+		if known.source != w.ID && !adopted {
+			continue
+		}
+		entry, deleted := w.deleted[name]
+		if deleted {
+			d.Deleted = append(d.Deleted, entry)
+		}
+		if !known.listed {
 			continue
 		}
 		if adopted {
 			had++
 		}
 		switch {
-		case known.seen || (!w.full && !known.deleted):
+		case known.seen || deleted || !w.full:
 		case known.listedBy != 0:
 			d.Handed[known.listedBy] = append(d.Handed[known.listedBy], name)
 		case known.shared && unsure:
@@ -56,9 +66,10 @@ func (w *Walk) Delistings(acceptReset bool) Delistings {
 			d.Gone = append(d.Gone, name)
 		}
 	}
+	slices.SortFunc(d.Deleted, func(a, b registry.Entry) int { return strings.Compare(a.Name, b.Name) })
 	if looksLikeReset(len(d.Gone), had) && !acceptReset {
-		return Delistings{Withheld: len(d.Gone), Warning: fmt.Sprintf("It would delist %d of %d servers, which looks like a reset, "+
-			"so nothing was delisted; if they have really left, run with --accept-delisting.", len(d.Gone), had)}
+		return Delistings{Deleted: d.Deleted, Withheld: len(d.Gone), Warning: fmt.Sprintf("It would delist %d of %d servers, which looks like a reset, "+
+			"so none of them was delisted; if they have really left, run with --accept-delisting.", len(d.Gone), had)}
 	}
 	slices.Sort(d.Gone)
 	return d
@@ -69,6 +80,13 @@ func (w *Walk) Delist(old *Listing, at time.Time) *ListingUpdate {
 	c := w.newChange(record.KindDelisted, old.Name, old, at)
 	c.Before, c.Summary = nullable(old.Version), "no longer in the registry"
 	u := &ListingUpdate{Change: c}
+	u.dropEndpoints(c, old)
+	c.finish(nil)
+	return u
+}
+
+// dropEndpoints ends the listing of a server's endpoints, with a detail in c for each.
+func (u *ListingUpdate) dropEndpoints(c *Change, old *Listing) {
 	for _, e := range old.lastEndpoints() {
 		u.Dropped = append(u.Dropped, e.ID)
 		detail := toolset.Detail{Path: "/remotes", Reason: reasonServerDelisted, Severity: toolset.Info, Before: quoted(e.URL)}
@@ -77,6 +95,4 @@ func (w *Walk) Delist(old *Listing, at time.Time) *ListingUpdate {
 		}
 		c.add(detail)
 	}
-	c.finish(nil)
-	return u
 }

@@ -18,9 +18,12 @@ import (
 type Listing struct {
 	Source             int64
 	Name, Version      string
-	Listed, Deprecated bool
-	Entry, Hash        []byte // see EntryHash
-	ChangedAt          time.Time
+	Listed bool
+	RegistryStatus
+	Takedown *record.Takedown
+	Entry []byte
+	// EditedAt is when it was last listed, delisted or edited.
+	EditedAt          time.Time
 	// Endpoints are all that it ever listed, oldest first.
 	Endpoints []ListedEndpoint
 }
@@ -37,7 +40,10 @@ type ListedEndpoint struct {
 
 // ListingUpdate is what a new or edited entry, or a delisting, does to the record.
 type ListingUpdate struct {
+	// Change is nil if there is no news, and only the entry's status is to be stored.
 	Change *Change
+	// Takedown is the one to show from now on, if any.
+	Takedown *record.Takedown
 	// Dropped are the endpoints whose listing ends.
 	Dropped []int64
 	// Endpoints has one element for each remote of the entry.
@@ -68,10 +74,9 @@ func (l *Listing) lastEndpoints() []ListedEndpoint {
 }
 
 // List decides what an entry does to a server, of which old is nil if it is new.
-// It returns nil if the entry is the one in force.
 func (w *Walk) List(old *Listing, entry registry.Entry, at time.Time) *ListingUpdate {
-	if old != nil && old.Listed && bytes.Equal(old.Hash, EntryHash(entry)) {
-		return nil
+	if old != nil && old.Listed && old.Status == entry.Status && !old.reworded(entry) && bytes.Equal(ContentHash(old.Entry), ContentHash(entry.Raw)) {
+		return &ListingUpdate{Takedown: old.Takedown}
 	}
 	c := w.newChange(record.KindListed, entry.Name, old, at)
 	c.After = nullable(entry.Version)
@@ -83,7 +88,13 @@ func (w *Walk) List(old *Listing, entry registry.Entry, at time.Time) *ListingUp
 	news := u.compareRemotes(cmp.Or(old, &Listing{}))
 	if old != nil && old.Listed {
 		c.Kind, c.Before = record.KindRegistry, nullable(old.Version)
-		c.Summary = cmp.Or(strings.Join(append(news, compareEntry(c, old, entry)...), "; "), "its entry was edited")
+		news = append(news, compareEntry(c, old, entry)...)
+		if u.Takedown = old.deletedVersion(entry); u.Takedown != nil {
+			news = slices.Insert(news, 0, "version "+orNone(old.Version)+" was taken down by the registry"+c.addTakedown(u.Takedown))
+		} else if old.Version == entry.Version {
+			u.Takedown = old.Takedown
+		}
+		c.Summary = cmp.Or(strings.Join(news, "; "), "its entry was edited")
 	} else {
 		c.Summary = "listed"
 		if old != nil {
@@ -93,6 +104,13 @@ func (w *Walk) List(old *Listing, entry registry.Entry, at time.Time) *ListingUp
 			c.Summary += " at version " + entry.Version
 		}
 		c.Summary += ", with " + plain.Count(len(entry.Remotes), "remote endpoint")
+		if old != nil && old.Status == registry.Deleted {
+			c.Summary += ", after a takedown"
+		}
+		if entry.Status == registry.Deprecated {
+			c.Summary += "; deprecated" + because(entry.StatusMessage)
+			c.addReason("", entry.StatusMessage)
+		}
 	}
 	c.finish(nil)
 	return u
@@ -105,8 +123,8 @@ func (w *Walk) newChange(kind record.Kind, name string, old *Listing, at time.Ti
 		At: at, PreviousAt: w.WalkedAt, Server: name, Kind: kind, Severity: toolset.Info, Imported: w.ID == w.pull.imports,
 	}}
 	if old != nil {
-		c.PreviousAt = &old.ChangedAt
-		if walked := w.pull.walkedAt[old.Source]; walked != nil && walked.After(old.ChangedAt) {
+		c.PreviousAt = &old.EditedAt
+		if walked := w.pull.walkedAt[old.Source]; walked != nil && walked.After(old.EditedAt) {
 			c.PreviousAt = walked
 		}
 	}
@@ -130,8 +148,11 @@ func (u *ListingUpdate) compareRemotes(old *Listing) (news []string) {
 	for i := range u.Endpoints {
 		now := &u.Endpoints[i]
 		var known ListedEndpoint
-		if at := slices.IndexFunc(old.Endpoints, func(e ListedEndpoint) bool { return e.URL == now.URL }); at >= 0 {
-			known = old.Endpoints[at]
+		// Two have one URL if they once differed in a password.
+		for _, e := range old.Endpoints {
+			if e.URL == now.URL && !known.Listed {
+				known = e
+			}
 		}
 		now.ID, now.NewListing = known.ID, !known.Listed || known.Transport != now.Transport
 		switch {
@@ -162,15 +183,19 @@ func compareEntry(c *Change, old *Listing, entry registry.Entry) (news []string)
 	if old.Version != entry.Version {
 		news = append(news, fmt.Sprintf("version %s → %s", orNone(old.Version), orNone(entry.Version)))
 	}
-	if deprecated := entry.Status == registry.Deprecated; deprecated != old.Deprecated {
-		before, words := registry.Active, "deprecated"
-		if old.Deprecated {
-			before, words = registry.Deprecated, "no longer deprecated"
+	switch {
+	case old.Status != entry.Status:
+		words := "deprecated"
+		if old.Status == registry.Deprecated {
+			words = "no longer deprecated"
 		}
 		c.add(toolset.Detail{
-			Path: "/status", Reason: reasonEntry, Severity: toolset.Info, Before: quoted(string(before)), After: quoted(string(entry.Status)),
+			Path: "/status", Reason: reasonEntry, Severity: toolset.Info, Before: quoted(string(old.Status)), After: quoted(string(entry.Status)),
 		})
-		news = append(news, words)
+		c.addReason(orZero(old.Message), entry.StatusMessage)
+		news = append(news, words+because(entry.StatusMessage))
+	case old.reworded(entry):
+		news = append(news, c.addNewReason(old, entry))
 	}
 	c.addUnder("", toolset.CompareJSON(old.Entry, entry.Raw), func(detail *toolset.Detail) {
 		asFact(detail, reasonEntry)

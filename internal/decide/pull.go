@@ -36,7 +36,8 @@ type pulledServer struct {
 	listed   bool
 	shared   bool
 	seen     bool // by its own source, in this pull
-	deleted  bool // says its own source
+	version string
+	status RegistryStatus
 }
 
 // Walk takes the entries of one source in a pull.
@@ -46,6 +47,7 @@ type Walk struct {
 	Shared []string
 
 	pull           *Pull
+	deleted map[string]registry.Entry // servers that it may take down, or say more of
 	had            int // listed servers before the pull
 	full, complete bool
 	adoptsImports  bool
@@ -62,19 +64,39 @@ func NewPull(sources []Source, locations []string, locate func(registry.Remote) 
 	}
 	p.imports = byLocation[ImportSource].ID
 	for _, location := range locations {
-		p.Walks = append(p.Walks, &Walk{Source: byLocation[location], pull: p})
+		p.Walks = append(p.Walks, &Walk{Source: byLocation[location], pull: p, deleted: map[string]registry.Entry{}})
 	}
 	return p
 }
 
-// Know tells the pull of a stored server. shared says that another source was once seen to list it too.
-func (p *Pull) Know(name string, source int64, listed, shared bool, entryHash []byte) {
-	known := &pulledServer{source: source, listed: listed, shared: shared}
-	copy(known.hash[:], entryHash)
-	p.servers[name] = known
-	if w := p.walkOf(source); w != nil && listed {
+// StoredServer is what a pull is told of each server in the record.
+type StoredServer struct {
+	Name, Version string
+	Source int64
+	// Shared says that another source was once seen to list it too.
+	Listed, Shared bool
+	Hash []byte // see EntryHash
+	RegistryStatus
+}
+
+// Know tells the pull of a stored server.
+func (p *Pull) Know(s StoredServer) {
+	known := &pulledServer{source: s.Source, listed: s.Listed, shared: s.Shared, version: s.Version, status: s.RegistryStatus}
+	copy(known.hash[:], s.Hash)
+	p.servers[s.Name] = known
+	if w := p.walkOf(s.Source); w != nil && s.Listed {
 		w.had++
 	}
+}
+
+// ReplacedVersion returns the version that the record holds from this source, if
+// entry is another. The registry may have deleted it. Ask before Add.
+func (w *Walk) ReplacedVersion(entry registry.Entry) string {
+	known := w.pull.servers[entry.Name]
+	if known == nil || !known.listed || known.source != w.ID || known.version == entry.Version || entry.Status == registry.Deleted {
+		return ""
+	}
+	return known.version
 }
 
 // walkOf returns nil for a source that is not part of the pull.
@@ -87,13 +109,14 @@ func (p *Pull) walkOf(source int64) *Walk {
 
 // Add takes one entry, and reports whether it is to be stored as this source's.
 // A server belongs to the source that listed it first, for as long as that source
-// is pulled and lists it; others' entries for it are ignored.
+// is pulled and lists it; others' entries for it are ignored. So they are
+// while it says deleted, or a stale copy would bring back what was taken down.
 func (w *Walk) Add(entry registry.Entry) (store bool) {
 	p := w.pull
 	known := p.servers[entry.Name]
 	if entry.Status == registry.Deleted {
-		if known != nil && (known.source == w.ID || known.source == p.imports) {
-			known.deleted = true
+		if known != nil && (known.source == w.ID || known.source == p.imports) && !known.status.equal(StatusOf(entry)) {
+			w.deleted[entry.Name] = entry
 		}
 		return false
 	}
@@ -104,6 +127,9 @@ func (w *Walk) Add(entry registry.Entry) (store bool) {
 	if known.listedBy == 0 {
 		known.listedBy = w.ID
 	}
+	if known.status.Status == registry.Deleted && known.source != w.ID && p.walkOf(known.source) != nil {
+		return false
+	}
 	if known.listed && known.source != w.ID {
 		if p.walkOf(known.source) != nil {
 			if !known.shared {
@@ -113,8 +139,8 @@ func (w *Walk) Add(entry registry.Entry) (store bool) {
 		}
 		w.had++
 	}
-	same := known.listed && known.source == w.ID && bytes.HasPrefix(EntryHash(entry), known.hash[:])
-	known.source, known.listed, known.seen, known.deleted = w.ID, true, true, false
+	same := known.listed && known.source == w.ID && bytes.HasPrefix(EntryHash(entry), known.hash[:]) && known.status.equal(StatusOf(entry))
+	known.source, known.listed, known.seen = w.ID, true, true
 	return !same
 }
 

@@ -18,6 +18,8 @@ type Listing struct {
 	Remotes     []Remote `json:"remotes,omitempty"`
 	// Status is "active" by default, "deprecated" or "deleted".
 	Status string `json:"-"`
+	// StatusMessage is the reason for the status.
+	StatusMessage string `json:"-"`
 }
 
 // Remote is an endpoint of a Listing.
@@ -48,6 +50,9 @@ type official struct {
 	PublishedAt time.Time `json:"publishedAt"`
 	UpdatedAt   time.Time `json:"updatedAt"`
 	IsLatest    bool      `json:"isLatest"`
+
+	StatusMessage string `json:"statusMessage,omitempty"`
+	StatusChangedAt time.Time `json:"statusChangedAt,omitzero"`
 }
 
 const officialKey = "io.modelcontextprotocol.registry/official"
@@ -68,12 +73,12 @@ func (l Listing) record(now time.Time) record {
 	}
 	l.Remotes = remotes
 	server, _ := json.Marshal(l) // strings always encode
-	return record{official{cmp.Or(l.Status, "active"), now, now, true}, l.Name, l.Version, server}
+	return record{official{cmp.Or(l.Status, "active"), now, now, true, l.StatusMessage, now}, l.Name, l.Version, server}
 }
 
 func (r record) appendTo(out []byte) []byte {
-	return fmt.Appendf(out, `{"server":%s,"_meta":{%q:{"status":%s,"publishedAt":%q,"updatedAt":%q,"isLatest":%t}}}`,
-		r.server, officialKey, quote(r.Status), r.PublishedAt.Format(time.RFC3339Nano), r.UpdatedAt.Format(time.RFC3339Nano), r.IsLatest)
+	book, _ := json.Marshal(r.official) // strings and times of this era always encode
+	return fmt.Appendf(out, `{"server":%s,"_meta":{%q:%s}}`, r.server, officialKey, book)
 }
 
 // savedRecords reads a saved page or an array of entries, wrapped or flat.

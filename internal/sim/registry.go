@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"golang.org/x/mod/semver"
 )
 
 // Registry is a simulated registry API. It is also a handler, so World.Handle
@@ -97,14 +99,31 @@ func (r *Registry) put(v record) {
 	r.versions[v.name] = append(versions, v)
 }
 
-// Delete marks every version of a name as deleted, updated now. A full pull
-// leaves it out; an incremental one shows it.
-func (r *Registry) Delete(name string) {
+// Delete marks every version of a name as deleted, with no reason.
+func (r *Registry) Delete(name string) { r.SetStatus(name, "", "deleted", "") }
+
+// SetStatus gives a version, or every version if it is "", a status and a reason, updated now.
+// The highest version that is not deleted, else the highest, becomes the latest, with no new updatedAt.
+func (r *Registry) SetStatus(name, version, status, message string) {
 	now := r.now()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for i := range r.versions[name] {
-		r.versions[name][i].Status, r.versions[name][i].UpdatedAt = "deleted", now
+	versions, latest := r.versions[name], 0
+	for i := range versions {
+		v := &versions[i]
+		if version == "" || version == v.version {
+			if v.Status != status {
+				v.StatusChangedAt = now
+			}
+			v.Status, v.StatusMessage, v.UpdatedAt = status, message, now
+		}
+		deleted, bestDeleted := v.Status == "deleted", versions[latest].Status == "deleted"
+		if bestDeleted && !deleted || deleted == bestDeleted && semver.Compare("v"+v.version, "v"+versions[latest].version) >= 0 {
+			latest = i
+		}
+	}
+	for i := range versions {
+		versions[i].IsLatest = i == latest
 	}
 }
 
@@ -156,11 +175,32 @@ func (r *Registry) Queries() []url.Values {
 }
 
 func (r *Registry) ServeHTTP(w http.ResponseWriter, req *http.Request) {
+	if m := versionPath.FindStringSubmatch(req.URL.EscapedPath()); m != nil {
+		r.version(m[1], m[2], req.URL.Query().Get("include_deleted") == "true").ServeHTTP(w, req)
+		return
+	}
 	if !strings.HasSuffix(req.URL.Path, "/v0.1/servers") {
 		http.NotFound(w, req)
 		return
 	}
 	r.answer(req.URL.Query()).ServeHTTP(w, req)
+}
+
+// versionPath matches only if the slash in the name is escaped.
+var versionPath = regexp.MustCompile(`/v0\.1/servers/([^/]+)/versions/([^/]+)$`)
+
+// version answers for one version of a name, or for "latest". Both come escaped.
+func (r *Registry) version(name, version string, withDeleted bool) Static {
+	name, _ = url.PathUnescape(name) // what cannot be unescaped is not found
+	version, _ = url.PathUnescape(version)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, v := range r.versions[name] {
+		if (v.version == version || version == "latest" && v.IsLatest) && (withDeleted || v.Status != "deleted") {
+			return JSON(string(v.appendTo(nil)))
+		}
+	}
+	return problem(http.StatusNotFound, "no such server")
 }
 
 func problem(status int, detail string) Static {
@@ -208,6 +248,9 @@ func (r *Registry) answer(query url.Values) Static {
 	since, err := time.Parse(time.RFC3339, query.Get("updated_since"))
 	if incremental && err != nil {
 		return problem(http.StatusBadRequest, "updated_since must be an RFC 3339 time")
+	}
+	if incremental && query.Get("include_deleted") == "false" {
+		return problem(http.StatusBadRequest, "updated_since always includes deleted entries")
 	}
 	if f := r.fault; f.Status != 0 && (f.Page == 0 || f.Page == start.page) {
 		if r.fault.Times--; r.fault.Times == 0 {

@@ -1,0 +1,79 @@
+package store
+
+import (
+	"context"
+	"iter"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/decide"
+	"github.com/mcpmonitor/mcp-monitor/registry"
+)
+
+// takedownColumns receives a server's deleted_version, deleted_message and deleted_at.
+type takedownColumns struct {
+	version *string
+	message string
+	at *time.Time
+}
+
+func (t *takedownColumns) fields() []any { return []any{&t.version, &t.message, &t.at} }
+
+func (t *takedownColumns) value() *record.Takedown {
+	if t.version == nil {
+		return nil
+	}
+	return &record.Takedown{Version: *t.version, Message: t.message, At: t.at}
+}
+
+// queueEntry queues the statements that write an entry's status, and its period, to a stored server.
+func queueEntry(statements *pgx.Batch, entry registry.Entry, update *decide.ListingUpdate, at time.Time) {
+	const server = `(SELECT id FROM servers WHERE name = $1)`
+	status, takedown := decide.StatusOf(entry), orZero(update.Takedown)
+	var deleted *string
+	if update.Takedown != nil {
+		deleted = &takedown.Version
+	}
+	statements.Queue(`UPDATE servers SET status = $2, status_message = $3, status_changed_at = $4,
+		deleted_version = $5, deleted_message = $6, deleted_at = $7 WHERE name = $1`,
+		entry.Name, status.Status, status.Message, status.ChangedAt, deleted, takedown.Message, takedown.At)
+	if update.Change != nil {
+		queueEntryEnd(statements, update.Change, at)
+	}
+	// With no change, the period in force only gains what was not known of it.
+	statements.Queue(`
+		WITH open AS (UPDATE entries SET status_message = $4, status_changed_at = $5 WHERE server_id = `+server+` AND ended_at IS NULL RETURNING id)
+		INSERT INTO entries (server_id, version, status, status_message, status_changed_at, entry, from_at)
+		SELECT `+server+`, $2, $3, $4, $5, $6, $7 WHERE NOT EXISTS (SELECT FROM open)`,
+		entry.Name, entry.Version, status.Status, status.Message, status.ChangedAt, append([]byte{}, entry.Raw...), at)
+}
+
+// queueEntryEnd queues the statement that ends the period which a change of a server replaces.
+func queueEntryEnd(statements *pgx.Batch, c *decide.Change, at time.Time) {
+	statements.Queue(`UPDATE entries SET ended_at = $2, last_seen_at = greatest(from_at, CASE WHEN status <> 'deleted' THEN $3::timestamptz END)
+		WHERE server_id = (SELECT id FROM servers WHERE name = $1) AND ended_at IS NULL`, c.Server, at, c.PreviousAt)
+}
+
+// EntryPeriod is a time in which the registry served one entry for a server, with one status and reason.
+// Its Endpoint is empty.
+type EntryPeriod struct {
+	Period
+	Version string
+	// Status and Entry are nil for a period that ended before entries were kept.
+	Status, StatusMessage *string
+	StatusChangedAt       *time.Time
+	Entry                 []byte
+}
+
+// EntryPeriods yields the selected periods, by server and then oldest first.
+func (s *Snapshot) EntryPeriods(ctx context.Context, sel Selection) iter.Seq2[EntryPeriod, error] {
+	return streamRows(ctx, s.tx, pgx.RowToStructByPos[EntryPeriod], `
+		SELECT s.name, '', p.from_at, p.last_seen, CASE WHEN p.ended_at <= @at THEN p.ended_at END,
+			p.version, p.status, nullif(p.status_message, ''), CASE WHEN p.status_changed_at <= @at THEN p.status_changed_at END, p.entry
+		FROM servers s JOIN sources ON sources.id = s.source_id, LATERAL (
+			SELECT *, `+lastSeen("n")+` AS last_seen FROM (
+				SELECT *, coalesce(last_seen_at, greatest(from_at, CASE WHEN s.listed THEN sources.walked_at END)) AS until_at
+				FROM entries WHERE server_id = s.id AND from_at <= @at) n OFFSET 0) p
+		WHERE `+sel.ofServers("s.id")+` AND `+periodSelected+` ORDER BY s.name, p.id`, sel)
+}
