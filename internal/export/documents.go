@@ -1,0 +1,83 @@
+package export
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/mcpmonitor/mcp-monitor/store"
+)
+
+type (
+	entry       = store.EntryPeriod
+	card        = store.CardPeriod
+	instruction = store.InstructionsPeriod
+)
+
+var servers = define(Table{
+	Name: "servers", Row: "A registry entry as served, and a period in which the server had it, with one status and reason.", Filters: periodFilters,
+}, (*store.Snapshot).EntryPeriods, false, slices.DeleteFunc(periodFields(func(e *entry) *store.Period { return &e.Period },
+	"the pull that found another entry, status or reason, or that the server had left.",
+	column("version", optional(text), func(e *entry) *string { return nonEmpty(e.Version) }, "The entry's version; null if it has none."),
+	column("repository", optional(text), func(e *entry) *string { return repositoryURL(e.Entry) }, "The URL of the source repository that the entry names, if any."),
+	column("status", optional(text), func(e *entry) *string { return e.Status }, "active, deprecated or deleted; null where entry is."),
+	column("status_message", optional(text), func(e *entry) *string { return e.StatusMessage }, "The reason that the registry gives for the status, if any."),
+	column("status_changed_at", optional(moment), func(e *entry) *time.Time { return e.StatusChangedAt }, "When the registry says that the status was set."),
+	column("entry", optional(rawJSON), func(e *entry) *[]byte { return validJSON(e.Entry) },
+		"The server object, less any password in a URL. Null for a period that ended before the monitor kept entries: only its version and times are known."),
+	column("entry_base64", optional(text), func(e *entry) *string { return base64IfInvalid(e.Entry) }, exactMeaning("entry")),
+), func(f field[entry]) bool { return f.Name == "endpoint" })...)
+
+var cards = define(Table{
+	Name: "cards", Row: "A server card as served, and a period in which one endpoint had it.", Filters: periodFilters,
+}, (*store.Snapshot).CardPeriods, false, periodFields(func(c *card) *store.Period { return &c.Period },
+	"the search that found another card or none, a retraction, or the endpoint's delisting. A failed search ends nothing.",
+	column("url", text, func(c *card) string { return c.URL }, "Where the card was found."),
+	column("hash", optional(text), func(c *card) *string { return c.Hash }, "The card's identity, as in a change's before and after."),
+	column("tools", optional(integer), func(c *card) *int { return c.Tools }, "How many tools it claims, if it says."),
+	column("retracted", boolean, func(c *card) bool { return c.Retracted }, "Whether it has been withdrawn; hash, tools and card are then null."),
+	column("card", optional(rawJSON), func(c *card) *[]byte { return validJSON(c.Card) }, "The card as it was first served in the period."),
+	column("card_base64", optional(text), func(c *card) *string { return base64IfInvalid(c.Card) }, exactMeaning("card")),
+)...)
+
+var instructions = define(Table{
+	Name: "instructions", Row: "What a server tells a model before any tool, and a period in which one endpoint gave it.", Filters: periodFilters,
+}, (*store.Snapshot).InstructionsPeriods, false, periodFields(func(i *instruction) *store.Period { return &i.Period },
+	"the first complete read with other instructions or none, a retraction, or the endpoint's delisting. A failed read ends nothing.",
+	column("hash", optional(text), func(i *instruction) *string { return i.Hash }, "The text's identity, as in a change's before and after."),
+	column("retracted", boolean, func(i *instruction) bool { return i.Retracted }, "Whether it has been withdrawn; hash and instructions are then null."),
+	column("instructions", optional(text), func(i *instruction) *string { return fileText(stringOrJSON(i.Instructions)) },
+		"The text; its JSON, if a server sent anything but a string. Null, with a hash, where an earlier release did not keep it."),
+	column("instructions_base64", optional(text), func(i *instruction) *string {
+		if shown := validText(stringOrJSON(i.Instructions)); !strings.Contains(string(shown), "\uFFFD") {
+			return nil
+		}
+		return new(base64.StdEncoding.EncodeToString(i.Instructions))
+	}, "The JSON value's exact bytes, only where instructions has U+FFFD, as it does for a NUL, a lone surrogate or bytes that are not UTF-8."),
+)...)
+
+func exactMeaning(column string) string {
+	return "The exact bytes, only where they are not UTF-8; " + column + " then has U+FFFD in their place."
+}
+
+func validJSON(b []byte) *[]byte {
+	if b == nil {
+		return nil
+	}
+	return new(validText(b))
+}
+
+// stringOrJSON returns the text of a JSON string, and any other value as it is.
+func stringOrJSON(raw []byte) []byte {
+	var s string
+	if json.Unmarshal(raw, &s) != nil {
+		return raw
+	}
+	return []byte(s)
+}
+
+func repositoryURL(entry []byte) *string {
+	var e struct{ Repository struct{ URL string } }
+	_ = json.Unmarshal(entry, &e) // a member of another type names none
+	return nonEmpty(string(validText([]byte(e.Repository.URL))))
+}
