@@ -57,4 +57,20 @@ type Server struct {
 	Deprecated    bool       `json:"deprecated"`
 	FirstListedAt time.Time  `json:"first_listed_at"`
 	Endpoints     []Endpoint `json:"endpoints"`
+
+	// Status is the registry's: active, deprecated or deleted. It is empty for a server that
+	// left with no word. StatusMessage is the reason that it gives, if any.
+	Status          string     `json:"status"`
+	StatusMessage   string     `json:"status_message"`
+	StatusChangedAt *time.Time `json:"status_changed_at"`
+	// TakenDown is set while the server is deleted. It is also set, with the server
+	// still listed, from the deletion of the version that was held until the next version.
+	TakenDown *Takedown `json:"taken_down"`
+}
+
+// Takedown is the registry's deletion of a version of a server, with the reason and time that it gives, if any.
+type Takedown struct {
+	Version string     `json:"version"`
+	Message string     `json:"message"`
+	At      *time.Time `json:"at"`
 }

@@ -4,10 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"maps"
 	"strings"
 	"time"
 
 	"golang.org/x/mod/semver"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/secret"
 )
 
 // Status is an entry's standing in the registry.
@@ -28,7 +31,7 @@ type Entry struct {
 
 	Status Status
 	// StatusMessage is the reason given for the status, and StatusChangedAt its time; either may be zero.
-	StatusMessage string
+	StatusMessage   string
 	StatusChangedAt time.Time
 	// DeletedVersions are the other versions of the server that the walk saw marked as deleted.
 	// A walk of an API in full sees none: ask with [Source.Version].
@@ -47,7 +50,7 @@ type Entry struct {
 // Deletion is a version that the registry marked as deleted, with the reason and time that it gives.
 type Deletion struct {
 	Version, Message string
-	At time.Time
+	At               time.Time
 }
 
 // Deletion returns what a deleted entry says of its deletion.
@@ -83,16 +86,16 @@ func decodeVersion(raw []byte) version {
 	mark := string(official.first("isLatest", "is_latest"))
 	v := version{
 		Entry: Entry{
-			Name:        strings.TrimSpace(server.text("name")),
-			Title:       server.text("title"),
-			Description: server.text("description"),
-			Version:     server.text("version"),
-			Status:      Active,
-StatusMessage: strings.TrimSpace(official.text("statusMessage", "status_message")),
-StatusChangedAt: official.time("statusChangedAt", "status_changed_at"),
-Raw: clean,
-			UpdatedAt:   official.time("updatedAt", "updated_at", "publishedAt", "published_at"),
-			Remotes:     decodeRemotes(server["remotes"]),
+			Name:            strings.TrimSpace(server.text("name")),
+			Title:           server.text("title"),
+			Description:     server.text("description"),
+			Version:         server.text("version"),
+			Status:          Active,
+			StatusMessage:   strings.TrimSpace(official.text("statusMessage", "status_message")),
+			StatusChangedAt: official.time("statusChangedAt", "status_changed_at"),
+			Raw:             clean,
+			UpdatedAt:       official.time("updatedAt", "updated_at", "publishedAt", "published_at"),
+			Remotes:         decodeRemotes(server["remotes"]),
 		},
 		latest:      mark == "true",
 		superseded:  mark == "false",

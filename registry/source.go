@@ -97,11 +97,11 @@ type walk struct {
 	visit   func(Entry) error
 	summary Summary
 	visited map[string]bool
-	held    map[string]version // the best version so far of each name not yet visited
+	held    map[string]version    // the best version so far of each name not yet visited
 	deleted map[string][]Deletion // the deleted versions met of each name
-	order   []string           // the names in held, as they first came
-	read    int                // entries met, usable or not
-	named   int                // entries met that had a name
+	order   []string              // the names in held, as they first came
+	read    int                   // entries met, usable or not
+	named   int                   // entries met that had a name
 }
 
 // decode reads one entry, and notes it in the summary if it is unusable.
@@ -125,8 +125,8 @@ func (w *walk) decode(raw []byte) (version, bool) {
 // hold keeps v for flush, unless a later version of its name is already kept.
 func (w *walk) hold(v version) {
 	if v.Status == Deleted {
- w.deleted[v.Name] = append(w.deleted[v.Name], v.Deletion())
-}
+		w.deleted[v.Name] = append(w.deleted[v.Name], v.Deletion())
+	}
 	best, known := w.held[v.Name]
 	if !known {
 		w.order = append(w.order, v.Name)
@@ -160,10 +160,10 @@ func (w *walk) emit(ctx context.Context, e Entry) error {
 func (w *walk) flush(ctx context.Context) error {
 	for _, name := range w.order {
 		if v, held := w.held[name]; held {
-		if err := w.emit(ctx, v.Entry); err != nil {
-			return err
+			if err := w.emit(ctx, v.Entry); err != nil {
+				return err
+			}
 		}
-}
 	}
 	return nil
 }

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/secret"
 )
 
 // urlPattern splits a URL into scheme, host, path and query. Unlike net/url,

@@ -27,7 +27,7 @@ func loadListings(ctx context.Context, tx pgx.Tx, names []string) (map[string]*d
 		l             decide.Listing
 		e             decide.ListedEndpoint
 		state         decide.State
- takedown takedownColumns
+		takedown      takedownColumns
 	)
 	rows, _ := tx.Query(ctx, `SELECT id, source_id, name, version, listed, entry, changed_at,
 			status, status_message, status_changed_at, deleted_version, deleted_message, deleted_at

@@ -118,7 +118,9 @@ func (src *PullSource) Add(ctx context.Context, entry registry.Entry) error {
 
 // ReplacedVersion returns the version that the record holds from this source, if entry is
 // another; else "". If the registry deleted it, say so in entry.DeletedVersions before Add.
-func (src *PullSource) ReplacedVersion(entry registry.Entry) string { return src.walk.ReplacedVersion(entry) }
+func (src *PullSource) ReplacedVersion(entry registry.Entry) string {
+	return src.walk.ReplacedVersion(entry)
+}
 
 func (src *PullSource) flush(ctx context.Context) error {
 	entries := src.pending

@@ -219,6 +219,9 @@ func (w *pendingWithdrawal) reads(ctx context.Context) error {
 	}
 	w.lists = slices.Concat(w.lists, lists, held)
 	if len(lists) > 0 {
+		if err := w.instructionPeriods(ctx, current); err != nil {
+			return err
+		}
 		if err := w.instructionChanges(ctx, current); err != nil {
 			return err
 		}
@@ -358,10 +361,10 @@ func (r *retractionTx) deleteUnused(ctx context.Context) error {
 	if _, err := r.tx.Exec(ctx, `DELETE FROM tool_lexicon l WHERE NOT EXISTS (SELECT FROM tool_names WHERE name = l.name)`); err != nil {
 		return err
 	}
-	// Nothing names the blobs of an endpoint's former instructions and server
-	// info, so every blob that nothing names must go.
+	// Nothing names the blobs of an endpoint's former server info, so every blob that nothing names must go.
 	if _, err := r.tx.Exec(ctx, `DELETE FROM blobs b
 		WHERE NOT EXISTS (SELECT FROM verdicts WHERE file = b.hash) AND NOT EXISTS (SELECT FROM cards WHERE body = b.hash)
+			AND NOT EXISTS (SELECT FROM instructions WHERE body = b.hash)
 			AND NOT EXISTS (SELECT FROM endpoints WHERE instructions = b.hash) AND NOT EXISTS (SELECT FROM endpoints WHERE server_info = b.hash)`); err != nil {
 		return err
 	}

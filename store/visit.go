@@ -166,6 +166,9 @@ func writeParts(ctx context.Context, tx pgx.Tx, e *state, v *decide.HashedVisit,
 		if e.instructions, err = putBlob(ctx, tx, v.Read.Instructions); err != nil {
 			return err
 		}
+		if err := putInstructions(ctx, tx, e, v.Read.Instructions, v.At); err != nil {
+			return err
+		}
 	}
 	if o.CardVerdicts != nil {
 		if _, err := putVerdicts(ctx, tx, e, o.CardVerdicts.Periods, true, v.At); err != nil {

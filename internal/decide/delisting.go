@@ -3,9 +3,11 @@ package decide
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/mcpmonitor/mcp-monitor/record"
+	"github.com/mcpmonitor/mcp-monitor/registry"
 	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
 

@@ -16,14 +16,14 @@ import (
 
 // Listing is what the record holds of a server's registry entry.
 type Listing struct {
-	Source             int64
-	Name, Version      string
-	Listed bool
+	Source        int64
+	Name, Version string
+	Listed        bool
 	RegistryStatus
 	Takedown *record.Takedown
-	Entry []byte
+	Entry    []byte
 	// EditedAt is when it was last listed, delisted or edited.
-	EditedAt          time.Time
+	EditedAt time.Time
 	// Endpoints are all that it ever listed, oldest first.
 	Endpoints []ListedEndpoint
 }

@@ -43,13 +43,12 @@ func afterEntry(old *decide.Listing, entry registry.Entry) (*decide.Listing, *de
 	walk := pullOf("a").Walks[0]
 	var update *decide.ListingUpdate
 	l := &decide.Listing{
-		Source: 1, Name: "s", Version: entry.Version, Listed: true, Deprecated: entry.Status == registry.Deprecated,
-		Entry: entry.Raw, Hash: decide.EntryHash(entry),
+		Source: 1, Name: "s", Version: entry.Version, Listed: true, RegistryStatus: decide.StatusOf(entry), Entry: entry.Raw,
 	}
 	if entry.Name == "" {
 		update, *l = walk.Delist(old, pulledAt), *old
 		l.Listed = false
-	} else if update = walk.List(old, entry, pulledAt); update == nil {
+	} else if update = walk.List(old, entry, pulledAt); update.Change == nil {
 		return old, nil
 	}
 	if old != nil {
@@ -128,7 +127,7 @@ func TestAListingWasLastSeenByItsOwnChangeOrAWalkInFull(t *testing.T) {
 	sources := []decide.Source{{ID: 1, Location: "a"}, {ID: 3, Location: decide.ImportSource, WalkedAt: &walked}}
 	for changed, want := range map[time.Time]time.Time{walked.Add(-time.Minute): walked, walked.Add(time.Minute): walked.Add(time.Minute)} {
 		for _, walk := range decide.NewPull(sources, []string{"a", decide.ImportSource}, nil).Walks {
-			c := walk.Delist(&decide.Listing{Source: 3, Listed: true, ChangedAt: changed}, pulledAt).Change
+			c := walk.Delist(&decide.Listing{Source: 3, Listed: true, EditedAt: changed}, pulledAt).Change
 			if !c.PreviousAt.Equal(want) || c.Imported != (walk.Location == decide.ImportSource) {
 				t.Errorf("%s, changed at %s: got %+v", walk.Location, changed, c)
 			}

@@ -36,8 +36,8 @@ type pulledServer struct {
 	listed   bool
 	shared   bool
 	seen     bool // by its own source, in this pull
-	version string
-	status RegistryStatus
+	version  string
+	status   RegistryStatus
 }
 
 // Walk takes the entries of one source in a pull.
@@ -47,8 +47,8 @@ type Walk struct {
 	Shared []string
 
 	pull           *Pull
-	deleted map[string]registry.Entry // servers that it may take down, or say more of
-	had            int // listed servers before the pull
+	deleted        map[string]registry.Entry // servers that it may take down, or say more of
+	had            int                       // listed servers before the pull
 	full, complete bool
 	adoptsImports  bool
 }
@@ -72,10 +72,10 @@ func NewPull(sources []Source, locations []string, locate func(registry.Remote) 
 // StoredServer is what a pull is told of each server in the record.
 type StoredServer struct {
 	Name, Version string
-	Source int64
+	Source        int64
 	// Shared says that another source was once seen to list it too.
 	Listed, Shared bool
-	Hash []byte // see EntryHash
+	Hash           []byte // see EntryHash
 	RegistryStatus
 }
 

@@ -44,7 +44,9 @@ func TestWhoseAServerIsAndWhenItIsGone(t *testing.T) {
 	} {
 		pull, entry := pullOf([]string{"a", "b"}[:len(c.walks)]...), entryOf("1")
 		if c.owner != 0 {
-			pull.Know(entry.Name, c.owner, true, c.shared, decide.EntryHash(entry))
+			pull.Know(decide.StoredServer{
+				Name: entry.Name, Source: c.owner, Listed: true, Shared: c.shared, Hash: decide.EntryHash(entry), RegistryStatus: decide.StatusOf(entry),
+			})
 		}
 		var got []string
 		note := func(w *decide.Walk, what string, happened bool) {
@@ -65,7 +67,7 @@ func TestWhoseAServerIsAndWhenItIsGone(t *testing.T) {
 		}
 		for _, w := range pull.Walks {
 			d := w.Delistings(false)
-			note(w, "delists", len(d.Gone) > 0)
+			note(w, "delists", len(d.Gone)+len(d.Deleted) > 0)
 			note(w, "hands to b", len(d.Handed[b]) > 0)
 			note(w, "no checkpoint", !d.Checkpoint)
 			note(w, "not in full", d.Checkpoint && !d.Full)
@@ -84,7 +86,7 @@ func TestWhatLooksLikeAResetDelistsNothing(t *testing.T) {
 		for _, owner := range []int64{1, 3} { // its own servers, and those that it adopts
 			pull := pullOf("a")
 			for i := range c.had {
-				pull.Know(fmt.Sprint(i), owner, true, false, nil)
+				pull.Know(decide.StoredServer{Name: fmt.Sprint(i), Source: owner, Listed: true})
 			}
 			for i := c.gone; i < c.had; i++ {
 				pull.Walks[0].Add(registry.Entry{Name: fmt.Sprint(i)})

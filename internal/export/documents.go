@@ -1,8 +1,10 @@
 package export
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/mcpmonitor/mcp-monitor/store"

@@ -27,7 +27,9 @@ type Table struct {
 }
 
 // Tables returns every table.
-func Tables() []*Table { return []*Table{changes, endpoints, tools, verdicts, observations, coverage} }
+func Tables() []*Table {
+	return []*Table{changes, endpoints, tools, verdicts, observations, coverage, servers, cards, instructions}
+}
 
 // ParseTable returns the table with a name, in any letter case.
 func ParseTable(name string) (*Table, error) {

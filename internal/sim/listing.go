@@ -51,7 +51,7 @@ type official struct {
 	UpdatedAt   time.Time `json:"updatedAt"`
 	IsLatest    bool      `json:"isLatest"`
 
-	StatusMessage string `json:"statusMessage,omitempty"`
+	StatusMessage   string    `json:"statusMessage,omitempty"`
 	StatusChangedAt time.Time `json:"statusChangedAt,omitzero"`
 }
 
