@@ -112,6 +112,7 @@ func TestAFailingPageIsRetriedAndThenFailsTheWalk(t *testing.T) {
 		{sim.Fault{Status: 503, RetryAfter: time.Now().Add(time.Hour).UTC().Format(http.TimeFormat)}, 0, 1, "asks for a pause"},
 	} {
 		w, s := registryOf(t, 150)
+		s.Tries = 6
 		w.Registry.SetFault(c.fault)
 		entries, _, err := collect(t, s, time.Time{})
 		if (err == nil) != (c.want == "") || !strings.Contains(fmt.Sprint(err), c.want) || len(entries) != c.entries || len(w.Registry.Queries()) != c.requests {

@@ -78,7 +78,3 @@ func (s *Snapshot) EntryPeriods(ctx context.Context, sel Selection) iter.Seq2[En
 				FROM entries WHERE server_id = s.id AND from_at <= @at) n OFFSET 0) p
 		WHERE `+sel.ofServers("s.id")+` AND `+periodSelected+` ORDER BY s.name, p.id`, sel)
 }
-
-// periodSelected is the condition that period p is in the selected range, or in force at the selected time.
-const periodSelected = `p.from_at <= @until AND (p.ended_at IS NULL OR p.ended_at > @at
-	OR (NOT @in_force AND (p.ended_at > @since OR p.last_seen >= @since)))`

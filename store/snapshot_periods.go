@@ -20,6 +20,10 @@ type Period struct {
 // periodColumns fills a Period from servers s, endpoints e and periods p.
 const periodColumns = `s.name, e.url, p.from_at, p.last_seen, CASE WHEN p.ended_at <= @at THEN p.ended_at END`
 
+// periodSelected is the condition that period p is in the selected range, or in force at the selected time.
+const periodSelected = `p.from_at <= @until AND (p.ended_at IS NULL OR p.ended_at > @at
+	OR (NOT @in_force AND (p.ended_at > @since OR p.last_seen >= @since)))`
+
 // selectPeriods is a query for the selected periods, by server and URL and then
 // by p.place. periods is a subquery for those of one endpoint e.
 func selectPeriods(sel Selection, columns, periods string) string {
@@ -27,8 +31,7 @@ func selectPeriods(sel Selection, columns, periods string) string {
 		FROM (SELECT e.id, e.url, s.name FROM servers s JOIN endpoints e ON e.server_id = s.id
 			WHERE ` + sel.ofServers("s.id") + ` ORDER BY s.name, e.url, e.id) e,
 		LATERAL (SELECT e.name) s, LATERAL (` + periods + ` OFFSET 0) p
-		WHERE p.from_at <= @until AND (p.ended_at IS NULL OR p.ended_at > @at
-			OR (NOT @in_force AND (p.ended_at > @since OR p.last_seen >= @since)))
+		WHERE ` + periodSelected + `
 		ORDER BY e.name, e.url, e.id, p.from_at, p.place`
 }
 

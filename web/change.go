@@ -54,6 +54,7 @@ var flagMeanings = map[toolset.Flag]string{
 	toolset.FlagAnnotationWeakened: "A safety hint promises less than it did.",
 	toolset.FlagHostMoved:          "The endpoint is now on another host.",
 	toolset.FlagUnwatched:          "We could read this endpoint and now cannot, so its changes go unseen.",
+	toolset.FlagTakenDown:          "The registry deleted this server, or the version that we held. That is most often for spam or malware.",
 }
 
 func flagWarnings(flags []toolset.Flag) (warnings []flagWarning) {

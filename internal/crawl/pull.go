@@ -97,6 +97,16 @@ func (c *Crawler) walk(ctx context.Context, source registry.Source, into *store.
 		if entries++; entries%100 == 0 {
 			c.Progress(Progress{Entries: entries})
 		}
+		// A walk of an API in full shows only the version in force, and not what became of ours.
+		if held := into.ReplacedVersion(entry); held != "" && full && source.IsAPI() {
+			was, _, err := source.Version(ctx, entry.Name, held)
+			if err != nil {
+				return err
+			}
+			if was.Status == registry.Deleted {
+				entry.DeletedVersions = append(entry.DeletedVersions, was.Deletion())
+			}
+		}
 		storeErr = into.Add(ctx, entry)
 		return storeErr
 	})
@@ -108,6 +118,9 @@ func (c *Crawler) walk(ctx context.Context, source registry.Source, into *store.
 	}
 	for _, why := range summary.Skipped[:min(len(summary.Skipped), 20)] {
 		c.Log.Warn("skipped an entry", "source", sourceName(source), "why", why)
+	}
+	for _, why := range summary.Warnings[:min(len(summary.Warnings), 20)] {
+		c.Log.Warn("a listed URL may hold a secret", "source", sourceName(source), "why", why)
 	}
 	return into.End(ctx, full, summary, err)
 }

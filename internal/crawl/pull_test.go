@@ -40,7 +40,7 @@ func TestAnEntrysLifeIsRecorded(t *testing.T) {
 
 	r.Registry.Delete(weather)
 	r.ResetLog()
-	sweepExpecting(t, r, "delisted info unwatched")
+	sweepExpecting(t, r, "delisted info taken-down unwatched")
 	if e := r.Endpoint(weather); e.Status != store.StatusDelisted || *e.Tools != 1 || reads(r, weatherURL) != 0 {
 		t.Errorf("a delisted endpoint keeps its history and gets no visit; got %+v", e)
 	}

@@ -136,6 +136,8 @@ func testManual(t *testing.T, r *record) {
 		{[]string{"week", "severity", "changes", "servers"}, "2026-03-02 breaking 1 1; 2026-03-02 wording 1 1"},
 		{[]string{"server", "days", "reads", "changes"}, "com.example/weather 4.0 4 2; com.example/odd 6.0 7 0; com.example/moved 3.0 4 0; com.example/late 1.0 2 0"},
 		{[]string{"name", "description"}, "forecast see https://new.example <b>; forecast a <b> & c"},
+		{[]string{"server", "version", "unannounced"}, "com.example/weather 1.0.0 2"},
+		{[]string{"servers", "tools"}, "2 2"},
 	}
 	if len(queries) != len(answers) {
 		t.Fatalf("the page has %d queries", len(queries))

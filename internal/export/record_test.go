@@ -53,7 +53,7 @@ type record struct {
 
 func newRecord(t *testing.T) *record {
 	r := &record{Rig: rig.New(t)}
-	weather := sim.Server{Tools: sim.Tools(forecast, alerts)}
+	weather := sim.Server{Tools: sim.Tools(forecast, alerts), Instructions: "=Prefer SI units."}
 	update := func(tools ...string) { r.Serve(weatherURL, sim.Server{Tools: sim.Tools(tools...)}) }
 	for _, step := range []func(){
 		func() {

@@ -96,7 +96,9 @@ var thirdWeek = []scene{
 }
 
 var fourthWeek = []scene{
-	{"Dice is deleted from the registry.", func(s stage) { s.Registry.Delete(dice.name) }},
+	{"The registry takes Dice down.", func(s stage) {
+		s.Registry.SetStatus(dice.name, "", "deleted", "Removed by moderators: its package installs malware.")
+	}},
 	{"Image Studio goes behind sign-in.", func(s stage) { s.fail(images, sim.Unauthorized) }},
 	{"SQL Warehouse's query tool is no longer read-only.", func(s stage) {
 		s.edit(warehouse, `"title":"Run a query","readOnlyHint":true`, `"title":"Run a query","readOnlyHint":false`)
