@@ -3,8 +3,6 @@ package registry
 import (
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -43,21 +41,8 @@ func TestAWalkRidesOutFiveMinutesOfErrorsAndGoesOnFromItsCursor(t *testing.T) {
 	}
 }
 
-func walkText(t *testing.T, text string) ([]Entry, Summary) {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), "saved")
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	entries, summary, err := collect(t, Source{Location: path}, time.Time{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return entries, summary
-}
-
 func TestASavedCopyTellsOfDeletedVersions(t *testing.T) {
-	got, _ := walkText(t, wrapped(`{"name":"a","version":"1.0.0"}`, `"isLatest":true`)+
+	got := mustWalkText(t, wrapped(`{"name":"a","version":"1.0.0"}`, `"isLatest":true`)+
 		wrapped(`{"name":"a","version":"2.0.0"}`, `"isLatest":false,"status":"deleted","statusMessage":"Malware","statusChangedAt":"2026-03-01T00:00:00Z"`))
 	want := Deletion{"2.0.0", "Malware", time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)}
 	if len(got) != 1 || got[0].Version != "1.0.0" || len(got[0].DeletedVersions) != 1 || got[0].DeletedVersions[0] != want {
@@ -66,8 +51,8 @@ func TestASavedCopyTellsOfDeletedVersions(t *testing.T) {
 }
 
 func TestAListOfURLsWarnsOfSecretsWithoutRepeatingThem(t *testing.T) {
-	_, summary := walkText(t, "https://a.example/mcp?region=eu\nhttps://me:hunter2@b.example/mcp\nhttps://c.example/mcp?api_key=hunter2\n")
-	if w := summary.Warnings; len(w) != 2 || !strings.HasPrefix(w[0], "line 2") || !strings.HasPrefix(w[1], "line 3") || strings.Contains(w[0]+w[1], "hunter2") {
+	_, summary, err := walkText(t, "https://a.example/mcp?region=eu\nhttps://me:hunter2@b.example/mcp\nhttps://c.example/mcp?api_key=hunter2\n")
+	if w := summary.Warnings; err != nil || len(w) != 2 || !strings.HasPrefix(w[0], "line 2") || !strings.HasPrefix(w[1], "line 3") || strings.Contains(w[0]+w[1], "hunter2") {
 		t.Errorf("got %q", w)
 	}
 }

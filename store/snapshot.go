@@ -129,6 +129,7 @@ func (s *Snapshot) Endpoints(ctx context.Context, sel Selection) iter.Seq2[Endpo
 
 // selectPastEndpoints is selectEndpoints as of @at, rebuilt from the periods. A
 // run keeps only its first detail, which may name a rule that has since given way.
+// Standing flags have no history, so it gives none.
 var selectPastEndpoints = `
 	SELECT e.id, s.name, e.url, listing.transport, coalesce(unvisited.status, o.status),
 		CASE WHEN unvisited.status = 'delisted' THEN @delisted WHEN unvisited.status = 'pending' THEN @pending
@@ -136,7 +137,8 @@ var selectPastEndpoints = `
 				THEN format('Line %s of %s, "%s" (for User-agent: %s), disallows %s.', v.line, v.file_url, v.rule, v.agent_group, v.url)
 			ELSE o.detail END,
 		` + lastSeen("o") + `, v.url, v.allowed, v.agent_group, v.rule, v.line,
-		CASE WHEN NOT good.retracted THEN ` + lastSeen("good") + ` END, l.tools, l.digest, l.extras_digest, good.protocol, c.url, c.tools
+		CASE WHEN NOT good.retracted THEN ` + lastSeen("good") + ` END, l.tools, l.digest, l.extras_digest, good.protocol, c.url, c.tools,
+		true, NULL::text[], NULL::bytea
 	FROM endpoints e
 	JOIN servers s ON s.id = e.server_id
 	JOIN LATERAL (SELECT * FROM listings WHERE endpoint_id = e.id AND from_at <= @at

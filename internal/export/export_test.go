@@ -62,6 +62,7 @@ var timestamp = regexp.MustCompile(`2026-03-\d\dT[\d:.]+Z`)
 func testAt(t *testing.T, r *record) {
 	// A period keeps only its last sighting, count and copy, so these cannot be rebuilt.
 	overwritten := []string{"checked_at", "last_read_at", "last_seen_at", "reads", "longest_gap_seconds", "visits", "fetched_at", "latest_file", "latest_file_base64"}
+	overwritten = append(overwritten, "flags", "findings") // standing flags have no history
 	spell := func(lines []line) (rows []string) {
 		for _, l := range lines {
 			l = maps.Clone(l)
@@ -69,7 +70,9 @@ func testAt(t *testing.T, r *record) {
 			if _ = json.Unmarshal(l["robots"], &refusal); refusal.Rule != "" && strings.Contains(l.text("detail"), `"`+refusal.Rule+`"`) {
 				delete(l, "detail") // any wording will do that names the rule of that time
 			}
-			maps.DeleteFunc(l, func(name string, _ json.RawMessage) bool { return slices.Contains(overwritten, name) })
+			maps.DeleteFunc(l, func(name string, _ json.RawMessage) bool {
+				return slices.Contains(overwritten, name) && l["seq"] == nil
+			})
 			if text, _ := json.Marshal(l); l.text("until_at") == "" {
 				rows = append(rows, string(text))
 			}

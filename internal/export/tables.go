@@ -1,6 +1,8 @@
 package export
 
 import (
+	"bytes"
+	"encoding/json"
 	"slices"
 	"time"
 
@@ -84,4 +86,23 @@ var endpoints = define(Table{
 		column("url", text, func(c *store.CardSummary) string { return c.URL }, "Where its server card is; null if none was read."),
 		column("tools", optional(integer), func(c *store.CardSummary) *int { return c.Tools }, "How many tools the card claims, if it says."),
 	),
+	[]field[endpoint]{
+		column("flags", optional(list), func(e *endpoint) *[]string {
+			if e.Flags == nil {
+				return nil
+			}
+			return new(names(*e.Flags))
+		}, "What today's classifier finds in the tools, instructions and card in force. Null until it has looked, and with the filter at."),
+		column("findings", optional(rawJSON), findingsJSON, "An array with where each of those was found: its flag, source, tool, path and excerpt."),
+	},
 )...)
+
+func findingsJSON(e *endpoint) *[]byte {
+	var b bytes.Buffer
+	enc := json.NewEncoder(&b)
+	enc.SetEscapeHTML(false) // as in JSONL
+	if e.Findings == nil || enc.Encode(e.Findings) != nil {
+		return nil
+	}
+	return new(bytes.TrimSpace(b.Bytes()))
+}

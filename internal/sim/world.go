@@ -227,6 +227,12 @@ func (w *World) find(r *http.Request) (route, Origin) {
 	stream := w.sessions.streamFor(r)
 	w.mu.RLock()
 	defer w.mu.RUnlock()
+	if at := versionPath.FindStringIndex(r.URL.EscapedPath()); at != nil { // a registry answers below its list too
+		list := url.URL{Scheme: r.URL.Scheme, Host: r.URL.Host, Path: r.URL.EscapedPath()[:at[0]] + "/v0.1/servers"}
+		if found, ok := w.routes[keyOf(&list)]; ok {
+			return found, Origin{}
+		}
+	}
 	origin := w.origins[originOf(r.URL)]
 	if stream != nil {
 		return route{stream, stream.server.key}, origin
