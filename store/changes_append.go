@@ -60,8 +60,12 @@ func (s *Store) appendToLog(ctx context.Context, tx pgx.Tx, changes []changeRow)
 		SELECT (at AT TIME ZONE 'UTC')::date, kind, severity, count(*) FROM changes WHERE seq BETWEEN $1 AND $2 GROUP BY 1, 2, 3
 		ON CONFLICT (day, kind, severity) DO UPDATE SET changes = change_days.changes + excluded.changes`, first, seq)
 	statements.Queue(`UPDATE log_head SET seq = $1, at = $2, frontier = $3`, seq, at, frontier)
+	news, err := queueAnnouncements(ctx, tx, &statements, changes)
+	if err != nil {
+		return err
+	}
 	var woken []int64
-	queueDeliveries(&statements, first, seq, &woken)
+	queueDeliveries(&statements, news, &woken)
 	if err := tx.SendBatch(ctx, &statements).Close(); err != nil {
 		return fmt.Errorf("append to the log: %w", err)
 	}

@@ -22,7 +22,9 @@ type ChangeQuery struct {
 	After, Before int64
 	NewestFirst   bool
 	SkipRepeats   bool
-	Limit         int
+	// Announced leaves out only the repeats of which feeds and webhooks were not told.
+	Announced bool
+	Limit     int
 }
 
 // FindChanges returns a page of the changes that q selects, in the order of seq.
@@ -77,6 +79,9 @@ func (q ChangeQuery) statement(columns string) (sql string, args []any) {
 	}
 	if q.SkipRepeats {
 		where += ` AND c.repeats IS NULL`
+	}
+	if q.Announced {
+		where += ` AND ` + announced
 	}
 	if len(q.Kinds) == 1 { // only equality lets the index on kind give the order
 		where += ` AND c.kind = ` + b.bind(storable(string(q.Kinds[0])))

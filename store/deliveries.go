@@ -33,18 +33,18 @@ func webhookJobs(webhooks []int64) []river.InsertManyParams {
 // webhookWants is the condition that a change c passes the severity filter of a webhook w.
 var webhookWants = orFlagged(`c.severity = ANY(w.severities)`)
 
-// queueDeliveries adds to an append's statements the one that gives changes
-// first to last to the webhooks that want them. Once the statements have run,
+// queueDeliveries adds to an append's statements the one that gives some
+// changes to the webhooks that want them. Once the statements have run,
 // woken holds those webhooks.
-func queueDeliveries(statements *pgx.Batch, first, last int64, woken *[]int64) {
+func queueDeliveries(statements *pgx.Batch, seqs []int64, woken *[]int64) {
 	statements.Queue(`
 		WITH queued AS (
 			INSERT INTO deliveries (webhook_id, seq)
 			SELECT w.id, c.seq FROM webhooks w, changes c
-			WHERE c.seq BETWEEN $1 AND $2 AND c.repeats IS NULL AND NOT c.imported
+			WHERE c.seq = ANY($1) AND NOT c.imported
 				AND `+webhookWants+` AND lower(c.server COLLATE "C") LIKE ANY(w.servers)
 			RETURNING webhook_id)
-		UPDATE webhooks SET retry_at = NULL WHERE id IN (SELECT webhook_id FROM queued) RETURNING id`, first, last).
+		UPDATE webhooks SET retry_at = NULL WHERE id IN (SELECT webhook_id FROM queued) RETURNING id`, seqs).
 		Query(func(rows pgx.Rows) (err error) {
 			*woken, err = pgx.CollectRows(rows, pgx.RowTo[int64])
 			return err
@@ -64,8 +64,12 @@ func (s *Store) wakeWebhooks(ctx context.Context, tx pgx.Tx, webhooks []int64) e
 const deliveryDue = `d.webhook_id = w.id AND coalesce(greatest(w.retry_at, w.paused_until) <= $1, true) AND coalesce(d.retry_at <= $1, true)`
 
 // QueueWebhooks gives a job to each webhook that has none and has a delivery
-// due: a retry, or a change that came as its last job was ending.
+// due: a retry, or a change that came as its last job was ending. It first
+// announces the repeats that have been held back for long enough.
 func (s *Store) QueueWebhooks(ctx context.Context, now time.Time) error {
+	if err := s.inTx(ctx, func(tx pgx.Tx) error { return s.announceHeld(ctx, tx, now) }); err != nil {
+		return err
+	}
 	due, err := collect(ctx, s.pool, pgx.RowTo[int64], `
 		SELECT id FROM webhooks w WHERE EXISTS (SELECT FROM deliveries d WHERE `+deliveryDue+`)
 			AND NOT EXISTS (SELECT FROM river_job WHERE kind = $2 AND finalized_at IS NULL AND (args->>'webhook')::bigint = w.id)`,

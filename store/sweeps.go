@@ -200,6 +200,9 @@ func (s *Store) CloseSweep(ctx context.Context, id int64, state SweepState, at t
 		if w.Outage, err = s.settleStatuses(ctx, tx, id, at); err != nil {
 			return err
 		}
+		if err := s.announceHeld(ctx, tx, at); err != nil {
+			return err
+		}
 		w, err = one(ctx, tx, scanSweep, `
 			UPDATE sweeps SET state = $2, ended_at = greatest($3, started_at), statuses = $4, deferred = $5, not_due = $6, outage = $7,
 				changes = (SELECT seq FROM log_head) - after_seq

@@ -2,6 +2,7 @@ package web
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/xml"
@@ -34,7 +35,7 @@ type linkedFeed struct {
 
 func (s *site) changeFeed(w http.ResponseWriter, r *http.Request) error {
 	q := pageQuery{r: r}
-	find := store.ChangeQuery{Severity: q.severity("severity"), NewestFirst: true, SkipRepeats: true, Limit: feedEntries}
+	find := store.ChangeQuery{Severity: q.severity("severity"), NewestFirst: true, Announced: true, Limit: feedEntries}
 	for _, name := range r.Form["server"] {
 		if name = strings.TrimSpace(name); name != "" {
 			find.Servers = append(find.Servers, name)
@@ -55,16 +56,20 @@ func (s *site) changeFeed(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	announced, err := s.Store.AnnouncementTimes(r.Context(), changes)
+	if err != nil {
+		return err
+	}
 	feed, err := s.feedHeader(r.Context(), s.baseURL(r), find)
 	if err != nil {
 		return err
 	}
 	updated := time.Unix(0, 0).UTC()
 	for _, c := range changes {
-		edited := c.At
+		edited := cmp.Or(announced[c.Seq], c.At)
 		if c.Retracted {
 			// A reader replaces its copy of an entry only if the date, to the second, has moved.
-			edited = slices.MaxFunc([]time.Time{retracted[c.Seq], c.At.Add(time.Second)}, time.Time.Compare)
+			edited = slices.MaxFunc([]time.Time{retracted[c.Seq], edited.Add(time.Second)}, time.Time.Compare)
 		}
 		if edited.After(updated) {
 			updated = edited
@@ -110,10 +115,10 @@ func (s *site) feedChanges(ctx context.Context, find store.ChangeQuery) ([]store
 }
 
 // dateIdentifiesFeed reports whether a reader who holds the feed's date, which is to
-// the second, must hold all of it. Two retractions may share a second.
+// the second, must hold all of it. A retraction or a late announcement may share a second with another.
 func dateIdentifiesFeed(changes []store.Change) bool {
 	return (len(changes) < 2 || changes[0].At.Unix() != changes[1].At.Unix()) &&
-		!slices.ContainsFunc(changes, func(c store.Change) bool { return c.Retracted })
+		!slices.ContainsFunc(changes, func(c store.Change) bool { return c.Retracted || c.Repeats != nil })
 }
 
 func (s *site) feedHeader(ctx context.Context, base string, find store.ChangeQuery) (*linkedFeed, error) {
@@ -162,6 +167,9 @@ func feedEntry(base string, c store.Change, updated time.Time) *feeds.AtomEntry 
 	for _, flag := range c.Flags {
 		labels += ", " + string(flag)
 		lines = append(lines, "Flagged "+string(flag)+". "+flagMeanings[flag])
+	}
+	if c.Repeats != nil {
+		lines = append(lines, "The server goes back and forth, and this is where it stands. While that goes on, it is announced at most daily.")
 	}
 	if c.Endpoint != nil {
 		lines = append(lines, "Endpoint: "+plain.Clip(*c.Endpoint, 500))

@@ -1,0 +1,128 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/decide"
+)
+
+// announced is the condition that feeds and webhooks are told of a change c, spelt as its index spells it.
+const announced = `(c.repeats IS NULL OR c.announced_at IS NOT NULL)`
+
+// flip is a row of flips. Only the holder of the log's head may write one.
+type flip struct {
+	endpoint int64
+	kind     Kind
+	decide.Flipping
+}
+
+func loadFlips(ctx context.Context, q querier, condition string, arg any) ([]flip, error) {
+	return collect(ctx, q, func(row pgx.CollectableRow) (f flip, err error) {
+		err = row.Scan(&f.endpoint, &f.kind, &f.Announced.Seq, &f.Announced.At, &f.Announced.Identity, &f.Held.Seq, &f.Held.Identity)
+		return f, err
+	}, `SELECT endpoint_id, kind, announced, announced_at, (SELECT identity FROM changes WHERE seq = announced),
+		coalesce(held, 0), (SELECT identity FROM changes WHERE seq = held) FROM flips WHERE `+condition, arg)
+}
+
+// queueSave queues the statements that write f, and mark some repeats as announced at a time.
+func (f *flip) queueSave(statements *pgx.Batch, repeats []int64, at time.Time) {
+	if f.Announced.Seq == 0 {
+		statements.Queue(`DELETE FROM flips WHERE endpoint_id = $1 AND kind = $2`, f.endpoint, f.kind)
+	} else {
+		statements.Queue(`INSERT INTO flips (endpoint_id, kind, announced, announced_at, held) VALUES ($1, $2, $3, $4, $5)
+			ON CONFLICT (endpoint_id, kind) DO UPDATE SET announced = $3, announced_at = $4, held = $5`,
+			f.endpoint, f.kind, f.Announced.Seq, f.Announced.At, nullable(f.Held.Seq))
+	}
+	if len(repeats) > 0 {
+		statements.Queue(`UPDATE changes SET announced_at = $2 WHERE seq = ANY($1)`, repeats, at)
+	}
+}
+
+// queueAnnouncements returns what to announce as numbered changes are appended, and queues the statements that note it.
+func queueAnnouncements(ctx context.Context, tx pgx.Tx, statements *pgx.Batch, changes []changeRow) (seqs []int64, err error) {
+	var (
+		endpoints []int64
+		flips     []flip
+	)
+	for _, c := range changes {
+		if c.Identity != nil {
+			endpoints = append(endpoints, orZero(c.endpointID))
+		}
+	}
+	if len(endpoints) > 0 {
+		if flips, err = loadFlips(ctx, tx, `endpoint_id = ANY($1)`, endpoints); err != nil {
+			return nil, err
+		}
+	}
+	for _, c := range changes {
+		f := flip{endpoint: orZero(c.endpointID), kind: c.Kind}
+		i := slices.IndexFunc(flips, func(known flip) bool { return known.endpoint == f.endpoint && known.kind == f.kind })
+		if i >= 0 {
+			f = flips[i]
+		}
+		repeats := f.Log(c.Change)
+		if i >= 0 || c.Repeats != nil {
+			f.queueSave(statements, repeats, c.At)
+		}
+		if seqs = append(seqs, repeats...); c.Repeats == nil {
+			seqs = append(seqs, c.Seq)
+		}
+	}
+	return seqs, nil
+}
+
+// announceHeld announces the repeats whose pause is over. It may lock the log's head.
+func (s *Store) announceHeld(ctx context.Context, tx pgx.Tx, now time.Time) error {
+	const due = `held IS NOT NULL AND announced_at <= $1`
+	before := now.Add(-decide.FlipPause)
+	locked, err := tx.Exec(ctx, `SELECT FROM log_head WHERE EXISTS (SELECT FROM flips WHERE `+due+`) FOR UPDATE`, before)
+	if err != nil || locked.RowsAffected() == 0 {
+		return err
+	}
+	flips, err := loadFlips(ctx, tx, due, before)
+	if err != nil {
+		return err
+	}
+	var (
+		statements  pgx.Batch
+		seqs, woken []int64
+	)
+	for _, f := range flips {
+		repeats := f.Release(now)
+		f.queueSave(&statements, repeats, now)
+		seqs = append(seqs, repeats...)
+	}
+	queueDeliveries(&statements, seqs, &woken)
+	if err := tx.SendBatch(ctx, &statements).Close(); err != nil {
+		return err
+	}
+	return s.wakeWebhooks(ctx, tx, woken)
+}
+
+// AnnouncementTimes returns when each repeat among the changes was announced, by seq, if it was.
+func (s *Store) AnnouncementTimes(ctx context.Context, changes []Change) (map[int64]time.Time, error) {
+	var (
+		seqs  []int64
+		seq   int64
+		at    time.Time
+		times = map[int64]time.Time{}
+	)
+	for _, c := range changes {
+		if c.Repeats != nil {
+			seqs = append(seqs, c.Seq)
+		}
+	}
+	if len(seqs) == 0 {
+		return times, nil
+	}
+	rows, _ := s.pool.Query(ctx, `SELECT seq, announced_at FROM changes WHERE seq = ANY($1) AND announced_at IS NOT NULL`, seqs) // the rows carry the error too
+	_, err := pgx.ForEachRow(rows, []any{&seq, &at}, func() error {
+		times[seq] = at.UTC()
+		return nil
+	})
+	return times, err
+}

@@ -1,0 +1,80 @@
+package web
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/mcpmonitor/mcp-monitor/record"
+	"github.com/mcpmonitor/mcp-monitor/store"
+	"github.com/mcpmonitor/mcp-monitor/toolset"
+)
+
+// staleAfter is how long a visit vouches for an endpoint.
+const staleAfter = 2 * oneDay
+
+// headline is a server's state now, and its last real change. Each field says
+// what a page that shows it claims. TestNoHeadlineSaysWhatIsNotSo holds the
+// claims, and those of compareVerdict and check_digest, against random histories.
+type headline struct {
+	// Statuses are what the last visit to each listed endpoint came to, once each.
+	Statuses []store.Status
+	// Flags are the standing flags of all its listed endpoints.
+	Flags []toolset.Flag
+	// Unjudged: today's classifier has yet to see something in force, so no flag does not mean clean.
+	Unjudged bool
+	// Stale: a listed endpoint that we could read has had no visit for staleAfter.
+	Stale bool
+	// TakenDown: the registry deleted the server, or the version that we held.
+	TakenDown bool
+	// LastChange is the gravest change of the last visit or pull that found more
+	// than noise. Only noise has been logged after that visit. A repeat counts,
+	// announced or not. It is nil if there is none.
+	LastChange *changeRow
+}
+
+// Clean reports whether nothing stands against the server. Only then may a page show it in green.
+func (h headline) Clean() bool { return len(h.Flags) == 0 && !h.Unjudged && !h.Stale && !h.TakenDown }
+
+// headlineOf returns all of a headline but its LastChange.
+func headlineOf(server store.Server, now time.Time) (h headline) {
+	h.TakenDown = false
+	var standing []toolset.Flag
+	for _, e := range server.Endpoints {
+		if e.Status == store.StatusDelisted {
+			continue
+		}
+		if !slices.Contains(h.Statuses, e.Status) {
+			h.Statuses = append(h.Statuses, e.Status)
+		}
+		flags, _ := e.Standing()
+		standing = append(standing, flags...)
+		h.Unjudged = h.Unjudged || unjudged(e)
+		h.Stale = h.Stale || stale(e, now)
+	}
+	h.Flags = slices.DeleteFunc(record.StandingFlags(), func(flag toolset.Flag) bool { return !slices.Contains(standing, flag) })
+	return h
+}
+
+func unjudged(e store.Endpoint) bool { return e.Flags == nil && (e.LastReadAt != nil || e.Card != nil) }
+
+func stale(e store.Endpoint, now time.Time) bool {
+	return e.Status == store.StatusOK && e.CheckedAt != nil && now.Sub(*e.CheckedAt) > staleAfter
+}
+
+// headlines returns the headline of each server, in one query. before, unless
+// it is 0, is the seq before which the last changes are looked for.
+func (s *site) headlines(ctx context.Context, servers []store.Server, before int64) ([]headline, error) {
+	ids, all := make([]int64, len(servers)), make([]headline, len(servers))
+	for i, server := range servers {
+		ids[i] = server.ID
+	}
+	last, err := s.Store.LastChanges(ctx, ids, before)
+	for i, server := range servers {
+		all[i] = headlineOf(server, s.Now())
+		if c, ok := last[server.Name]; ok {
+			all[i].LastChange = &changeRow{Change: c}
+		}
+	}
+	return all, err
+}
