@@ -65,13 +65,14 @@ func (s *site) changeFeed(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	updated := time.Unix(0, 0).UTC()
+	var dates []time.Time
 	for _, c := range changes {
 		edited := cmp.Or(announced[c.Seq], c.At)
 		if c.Retracted {
 			// A reader replaces its copy of an entry only if the date, to the second, has moved.
 			edited = slices.MaxFunc([]time.Time{retracted[c.Seq], edited.Add(time.Second)}, time.Time.Compare)
 		}
-		if edited.After(updated) {
+		if dates = append(dates, edited); edited.After(updated) {
 			updated = edited
 		}
 		feed.Entries = append(feed.Entries, feedEntry(s.baseURL(r), c, edited))
@@ -81,7 +82,7 @@ func (s *site) changeFeed(w http.ResponseWriter, r *http.Request) error {
 	if err := xml.NewEncoder(body).Encode(feed); err != nil {
 		return err
 	}
-	if !dateIdentifiesFeed(changes) {
+	if !dateIdentifiesFeed(changes, dates) {
 		r.Header.Del("If-Modified-Since")
 	}
 	w.Header().Set("Content-Type", "application/atom+xml; charset=utf-8")
@@ -115,10 +116,11 @@ func (s *site) feedChanges(ctx context.Context, find store.ChangeQuery) ([]store
 }
 
 // dateIdentifiesFeed reports whether a reader who holds the feed's date, which is to
-// the second, must hold all of it. A retraction or a late announcement may share a second with another.
-func dateIdentifiesFeed(changes []store.Change) bool {
-	return (len(changes) < 2 || changes[0].At.Unix() != changes[1].At.Unix()) &&
-		!slices.ContainsFunc(changes, func(c store.Change) bool { return c.Retracted || c.Repeats != nil })
+// the second, must hold all of it. Two retractions may share a second.
+func dateIdentifiesFeed(changes []store.Change, dates []time.Time) bool {
+	slices.SortFunc(dates, func(a, b time.Time) int { return b.Compare(a) })
+	return (len(dates) < 2 || dates[0].Unix() != dates[1].Unix()) &&
+		!slices.ContainsFunc(changes, func(c store.Change) bool { return c.Retracted })
 }
 
 func (s *site) feedHeader(ctx context.Context, base string, find store.ChangeQuery) (*linkedFeed, error) {

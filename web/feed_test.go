@@ -60,7 +60,7 @@ func checkFeeds(t *testing.T, site *testSite, r *rig.Rig, hostileServer string) 
 	}
 }
 
-func TestAFeedIsNotModifiedUntilThereIsNewsAndAnnouncesAFlipOnce(t *testing.T) {
+func TestAFeedIsNotModifiedUntilThereIsNewsAndAnnouncesAFlipperDaily(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	site := serveSite(t, r)
@@ -78,8 +78,12 @@ func TestAFeedIsNotModifiedUntilThereIsNewsAndAnnouncesAFlipOnce(t *testing.T) {
 	}{
 		{0, forecastAfter, http.StatusOK}, // in the same second as the entry before
 		{time.Hour, forecastBefore, http.StatusOK},
+		{time.Hour, forecastAfter, http.StatusOK},
+		{time.Hour, forecastBefore, http.StatusNotModified},
 		{time.Hour, forecastAfter, http.StatusNotModified},
 		{time.Hour, forecastBefore, http.StatusNotModified},
+		{oneDay, forecastBefore, http.StatusOK}, // where it stands
+		{oneDay, forecastBefore, http.StatusNotModified},
 	} {
 		held := site.get("/feed.atom").header
 		r.Advance(step.wait)

@@ -28,8 +28,8 @@ type Flipping struct {
 func (f *Flipping) Log(c *Change) (announce []int64) {
 	logged := LoggedChange{Seq: c.Seq, At: c.At, Identity: c.Identity}
 	switch {
-	case c.Repeats == nil && !record.Passes(c.Severity, c.Flags, toolset.Info):
-		// Noise does not end the flipping.
+	case !record.Passes(c.Severity, c.Flags, toolset.Info):
+		// Noise neither ends the flipping nor says where the endpoint stands.
 	case c.Repeats == nil:
 		if f.Held.Seq != 0 { // the news starts from where this left the endpoint
 			announce = []int64{f.Held.Seq}
