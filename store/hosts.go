@@ -30,6 +30,9 @@ type DueEndpoint struct {
 	Missing   string // its variables that have no default
 	Transport string
 	Memo      string
+	// Status is that of its last visit. LastReadAt is zero if it was never read.
+	Status     Status
+	LastReadAt time.Time
 	// Requested is set if someone asked for this visit.
 	Requested bool
 	// CardURL is where its card was found; empty if it has none.
@@ -99,6 +102,7 @@ func (s *Store) loadHosts(ctx context.Context, requests []hostRequest) ([]*HostW
 		for _, e := range states {
 			byID[e.hostID].Endpoints = append(byID[e.hostID].Endpoints, &DueEndpoint{
 				Target: e.Target, Missing: e.missing, Transport: e.transport, Memo: e.Memo, Requested: e.requestedAt != nil,
+				Status: e.Status, LastReadAt: orZero(e.LastReadAt),
 				CardURL: orZero(e.cardURL), CardLookedAt: orZero(e.CardLookedAt),
 				CardKnown: orZero(e.CardKnownAt).Equal(orZero(e.CardLookedAt)), state: e,
 			})

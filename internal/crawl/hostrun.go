@@ -137,7 +137,7 @@ func (s *hostRun) describe(t target) visit.Endpoint {
 	for _, listed := range t {
 		e.Card = e.Card || s.sweep.cardDue(listed, s.crawler.now())
 		if listed.Memo != "" {
-			e.Memo = listed.Memo
+			e.Memo, e.KeepEra, e.Probe = listed.Memo, listed.Status == record.StatusOK, probeDue(listed, s.crawler.now())
 		}
 		if listed.CardURL != "" {
 			e.CardURL = listed.CardURL

@@ -22,13 +22,13 @@ func (s *State) Watched() bool { return orZero(s.Settled) == record.StatusOK && 
 
 // statusIsNews reports whether the log follows the endpoint's status. A refusal
 // has changes of its own kind, and while one stands, it is no news that its
-// robots.txt cannot be reached.
+// robots.txt cannot be reached, or is behind a challenge.
 func (s *State) statusIsNews() bool {
 	switch s.Status {
 	case record.StatusRobotsDisallowed, record.StatusPending, record.StatusDelisted:
 		return false
 	}
-	return !s.Refused || !slices.Contains(NotReached, s.Status)
+	return !s.Refused || !slices.Contains(NotReached, s.Status) && s.Status != record.StatusBlocked
 }
 
 // unsettled reports whether the status is news, and not the one that the log vouches for.

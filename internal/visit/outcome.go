@@ -43,6 +43,8 @@ func (v *Visitor) refused(r *gate.Refusal, own bool) (record.Status, string) {
 	switch timedOut := errors.Is(file.Err, context.DeadlineExceeded); {
 	case !file.Unreachable():
 		return record.StatusRobotsDisallowed, disallowed(r, own)
+	case file.Challenged:
+		return record.StatusBlocked, fmt.Sprintf("A bot challenge or firewall page (HTTP %d) answered in the place of %s; %s", file.Status, file.URL, until)
 	case file.Err == nil:
 		return record.StatusRobotsUnreachable, fmt.Sprintf("%s answered %s; %s", file.URL, statusText(file.Status), until)
 	case timedOut && (file.Answered || egress.Connected(file.Err)):
