@@ -33,7 +33,7 @@ func (o *Outcome) compareCard(known *Known, v *HashedVisit) {
 		now.Tools = v.Card.Tools
 	}
 	sameContent := bytes.Equal(old.Hash, now.Hash)
-	if o.SameCard = sameContent && old.URL == now.URL; o.SameCard {
+	if o.SameCard = sameContent && old.URL == now.URL && orZero(old.Tools) == orZero(now.Tools); o.SameCard {
 		return
 	}
 	o.NewCard = &now

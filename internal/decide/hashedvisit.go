@@ -48,7 +48,7 @@ func HashVisit(v record.Visit) *HashedVisit {
 	if h.cardKnown() {
 		h.Size += len(v.Card.Raw)
 		h.cardVerdicts = keyVerdicts(v.Card.Verdicts)
-		h.cardStamp = HashParts([]byte(v.Card.URL), v.Card.Raw, stampVerdicts(h.cardVerdicts))
+		h.cardStamp = HashParts([]byte(v.Card.URL), v.Card.Raw, stampVerdicts(h.cardVerdicts), fmt.Append(nil, orZero(v.Card.Tools)))
 	}
 	return h
 }

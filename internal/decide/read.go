@@ -52,7 +52,11 @@ func (o *Outcome) compareTools(old *GoodRead, v *HashedVisit) {
 	o.NewList = true
 	if old != nil && !same {
 		c := o.State.newChange(record.KindTools, v.At, old.At)
-		c.takeDiff(toolset.Compare(old.List.List, v.List.List))
+		if isStateless(old.Protocol) == isStateless(v.Read.Protocol) {
+			c.takeDiff(toolset.Compare(old.List.List, v.List.List))
+		} else {
+			c.compareAcrossEras(old.List.List, v.List.List)
+		}
 		c.Before, c.After, c.Identity = old.List.Digest, v.List.Digest, HashParts(old.List.Hash, v.List.Hash)
 		if old.OtherHost {
 			c.flag(toolset.FlagHostMoved)
