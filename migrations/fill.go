@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"database/sql"
+	"encoding/json"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -60,8 +61,11 @@ func dropPasswords(ctx context.Context, tx pgx.Tx) error {
 }
 
 // fillInstructions rebuilds the periods of instructions. The log names each former text by
-// its hash, and its blob is still there unless a retraction has cleared it away.
+// its hash, and its blob is still there or can be restored.
 func fillInstructions(ctx context.Context, tx pgx.Tx) error {
+	if err := restoreInstructions(ctx, tx); err != nil {
+		return err
+	}
 	var (
 		blobs      [][]byte
 		hashes     []string
@@ -104,4 +108,29 @@ func fillInstructions(ctx context.Context, tx pgx.Tx) error {
 			SELECT FROM observations r WHERE r.endpoint_id = s.endpoint_id AND r.status = 'ok' AND r.retracted AND r.id >= o.id AND r.from_at <= s.last_seen_at)
 		GROUP BY s.endpoint_id, s.hash, s.blob, s.from_at, s.last_seen_at, s.ended_at, gone.at ORDER BY 1, 4`, blobs, hashes)
 	return err
+}
+
+// restoreInstructions stores again each former text that a change quotes whole. Any
+// retraction cleared away the blobs of all of them, on whichever endpoint.
+func restoreInstructions(ctx context.Context, tx pgx.Tx) error {
+	var (
+		inserts pgx.Batch
+		hash    string
+		raw     []byte
+	)
+	rows, _ := tx.Query(ctx, `SELECT DISTINCT ON (before) before, details FROM changes
+		WHERE kind = 'instructions' AND NOT retracted AND before IS NOT NULL AND before IS DISTINCT FROM after`) // the rows carry the error too
+	if _, err := pgx.ForEachRow(rows, []any{&hash, &raw}, func() error {
+		var details []struct{ Before json.RawMessage }
+		_ = json.Unmarshal(raw, &details) // what cannot be read quotes nothing
+		for _, d := range details {
+			if d.Before != nil && *decide.HashText(decide.ContentHash(d.Before)) == hash {
+				inserts.Queue(`INSERT INTO blobs (hash, body) VALUES (sha256($1), $1) ON CONFLICT DO NOTHING`, []byte(d.Before))
+			}
+		}
+		return nil
+	}); err != nil {
+		return err
+	}
+	return tx.SendBatch(ctx, &inserts).Close()
 }

@@ -268,7 +268,7 @@ func TestListedURLsGetStableDistinctNames(t *testing.T) {
 	}
 	for i, e := range entries {
 		alone := mustWalkText(t, urls[i])[0]
-		if !reflect.DeepEqual(e, alone) || e.Remotes[0].URL != urls[i] || strings.Contains(e.Name, "secret") || len(e.Name) > maxNameBytes {
+		if !reflect.DeepEqual(e, alone) || e.Remotes[0].URL != strings.Replace(urls[i], "me:secret@", "", 1) || strings.Contains(e.Name, "secret") || len(e.Name) > maxNameBytes {
 			t.Errorf("got %+v in the list and %+v alone", e, alone)
 		}
 		if sse := e.Remotes[0].Transport == "sse"; sse != (i == 4) {
@@ -282,7 +282,7 @@ func FuzzSavedEntriesAreStorableAndReadBackTheSame(f *testing.F) {
 	f.Add([]byte(`[{"name":"a","status":"deleted","_meta":{"` + officialKey + `":{},"b":1}}]`))
 	f.Add([]byte("# list\nhttps://u:p@example.com:1/a?b#c\n"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		w := &walk{held: map[string]version{}}
+		w := &walk{held: map[string]version{}, deleted: map[string][]Deletion{}}
 		if w.readSaved(data) != nil {
 			return
 		}

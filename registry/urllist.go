@@ -29,11 +29,7 @@ func (w *walk) readURLs(text string) error {
 	remotes := map[string][]listedRemote{}
 	seen := map[string]bool{}
 	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n") {
-		listed := urlOnLine(line)
-		url := secret.WithoutUserinfo(listed)
-		if url != listed {
-			w.summary.Warnings = append(w.summary.Warnings, fmt.Sprintf("line %d: the URL's user name and password are dropped; the monitor sends no credentials", i+1))
-		}
+		url := urlOnLine(line)
 		if url == "" || seen[url] {
 			continue
 		}
@@ -41,6 +37,10 @@ func (w *walk) readURLs(text string) error {
 		parts := urlPattern.FindStringSubmatch(url)
 		if parts == nil || strings.ContainsFunc(url, isBlankOrControl) {
 			return fmt.Errorf("line %d: %s", i+1, whyNotURL(url))
+		}
+		if clean := secret.WithoutUserinfo(url); clean != url {
+			url = clean
+			w.summary.Warnings = append(w.summary.Warnings, fmt.Sprintf("line %d: the URL's user name and password are dropped; the monitor sends no credentials", i+1))
 		}
 		if secret.InQuery(strings.TrimPrefix(parts[4], "?")) {
 			w.summary.Warnings = append(w.summary.Warnings, fmt.Sprintf("line %d: the URL's query looks like a token, and listed URLs are published and signed for good; "+

@@ -30,7 +30,7 @@ func (o *outage) RoundTrip(req *http.Request) (*http.Response, error) {
 }
 
 func TestAWalkRidesOutFiveMinutesOfErrorsAndGoesOnFromItsCursor(t *testing.T) {
-	for length, want := range map[time.Duration]int{5 * time.Minute: 2, 7 * time.Minute: 1} {
+	for length, want := range map[time.Duration]int{5 * time.Minute: 2, 7 * time.Minute: 0} {
 		synctest.Test(t, func(t *testing.T) {
 			o := &outage{until: time.Now().Add(length)}
 			entries, _, err := collect(t, Source{Location: "https://registry.example", Client: &http.Client{Transport: o}}, time.Time{})

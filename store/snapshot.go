@@ -130,6 +130,7 @@ func (s *Snapshot) Endpoints(ctx context.Context, sel Selection) iter.Seq2[Endpo
 // selectPastEndpoints is selectEndpoints as of @at, rebuilt from the periods. A
 // run keeps only its first detail, which may name a rule that has since given way.
 // Standing flags have no history, so it gives none.
+// Standing flags have no history, so it gives them only if no visit has come since.
 var selectPastEndpoints = `
 	SELECT e.id, s.name, e.url, listing.transport, coalesce(unvisited.status, o.status),
 		CASE WHEN unvisited.status = 'delisted' THEN @delisted WHEN unvisited.status = 'pending' THEN @pending
@@ -138,9 +139,10 @@ var selectPastEndpoints = `
 			ELSE o.detail END,
 		` + lastSeen("o") + `, v.url, v.allowed, v.agent_group, v.rule, v.line,
 		CASE WHEN NOT good.retracted THEN ` + lastSeen("good") + ` END, l.tools, l.digest, l.extras_digest, good.protocol, c.url, c.tools,
-		true, NULL::text[], NULL::bytea
+		` + unjudged + ` OR coalesce(e.checked_at > @at, false), f.flags, f.findings
 	FROM endpoints e
 	JOIN servers s ON s.id = e.server_id
+	LEFT JOIN findings f ON f.endpoint_id = e.id
 	JOIN LATERAL (SELECT * FROM listings WHERE endpoint_id = e.id AND from_at <= @at
 		ORDER BY from_at DESC, until_at DESC LIMIT 1) listing ON true
 	LEFT JOIN LATERAL (SELECT * FROM observations WHERE endpoint_id = e.id AND from_at <= @at ORDER BY id DESC LIMIT 1) o ON true

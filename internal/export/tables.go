@@ -92,7 +92,7 @@ var endpoints = define(Table{
 				return nil
 			}
 			return new(names(*e.Flags))
-		}, "What today's classifier finds in the tools, instructions and card in force. Null until it has looked, and with the filter at."),
+		}, "What today's classifier finds in the tools, instructions and card in force. Null until it has looked, and with the filter at if a visit came later."),
 		column("findings", optional(rawJSON), findingsJSON, "An array with where each of those was found: its flag, source, tool, path and excerpt."),
 	},
 )...)

@@ -62,7 +62,7 @@ func (r *Rig) checkLog() {
 		server, endpoint string
 		kind             store.Kind
 	}
-	last, listed := map[subject]store.Change{}, map[string]bool{}
+	last, listed, takenDown := map[subject]store.Change{}, map[string]bool{}, map[string]bool{}
 	changes := r.Changes()[:len(trees)]
 	for i, c := range changes {
 		if c.Seq != int64(i+1) {
@@ -83,6 +83,11 @@ func (r *Rig) checkLog() {
 		}
 
 		if c.Endpoint == nil {
+			// A takedown, or a new reason for one, may follow a delisting.
+			takenDown[c.Server] = c.Kind != store.KindListed && (takenDown[c.Server] || slices.Contains(c.Flags, toolset.FlagTakenDown))
+			if c.Kind == store.KindRegistry && takenDown[c.Server] {
+				continue
+			}
 			if listed[c.Server] == (c.Kind == store.KindListed) {
 				r.t.Errorf("change %d is %s, but %s was listed: %v", c.Seq, c.Kind, c.Server, listed[c.Server])
 			}
