@@ -34,7 +34,7 @@ func TestTheTesterDecidesSharesAndKeepsNothing(t *testing.T) {
 
 	first := ask(whyRobots, "Weather.example/api/mcp\r\n\r\n /docs \nftp://x/", "")
 	expect(first, 200, "histor may not request 1 of the 2 URLs. 1 more could not be tested.", "Differs, because of rule order", "not tested", "misspelt-directive",
-		"Allow: /api/mcp$", "neither access control nor legal permission", "monitor robots --agent=histor https://Weather.example/api/mcp https://Weather.example/docs")
+		"Allow: /api/mcp$", "neither access control nor legal permission", "monitor robots --agent=histor https://weather.example/api/mcp https://weather.example/docs")
 	link := strings.TrimPrefix(whyPart(t, first.body, `id="tester-share" href="(.*?)"`), site.URL)
 	if shared := site.page(link); shared != first.body {
 		t.Errorf("the link shows another result: %s", shared)

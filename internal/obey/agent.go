@@ -71,6 +71,9 @@ func (a Agent) Explain(f *robots.File, u *url.URL) robots.Explanation {
 		e = byName
 	}
 	e.Groups, e.WhyGroup = groups, why
+	if e.Winner != nil {
+		e.WhyRule = fmt.Sprintf("Among the rules for %s, %s%s", e.Verdict.Group, strings.ToLower(e.WhyRule[:1]), e.WhyRule[1:])
+	}
 	return e
 }
 
