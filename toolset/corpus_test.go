@@ -70,11 +70,12 @@ func realLists(t testing.TB) (texts []string) {
 func TestRealToolsAreRarelyFlaggedAsPoison(t *testing.T) {
 	tools, flagged := 0, 0
 	for _, text := range realLists(t) {
+		findings := list(t, text).Findings()
 		for _, tool := range list(t, text).Tools {
-			d := compare(t, "[]", "["+string(tool.Raw)+"]")
-			if tools++; slices.ContainsFunc(d.Flags, func(f Flag) bool { return f != FlagNewURL }) {
+			tools++
+			if i := slices.IndexFunc(findings, func(f Finding) bool { return f.Tool == tool.Name }); i >= 0 {
 				flagged++
-				t.Log(tool.Name, d.Flags)
+				t.Logf("%s %q", findings[i], matched(findings[i].Excerpt))
 			}
 			if tool.View().Truncated {
 				t.Errorf("the view of %s is cut short", tool.Name)

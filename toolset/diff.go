@@ -67,7 +67,7 @@ type comparison struct {
 // exactly when their hashes are equal, and the result does not depend on the
 // order of either list.
 func Compare(before, after *List) Diff {
-	c := comparison{reserve: reserveSteps, scanner: scanner{earlier: before.tools()}}
+	c := comparison{reserve: reserveSteps, scanner: newScanner(before, after)}
 	var gone, fresh []*value
 	old, now := toolsByName(before), toolsByName(after)
 	names := slices.Concat(slices.Collect(maps.Keys(old)), slices.Collect(maps.Keys(now)))

@@ -37,8 +37,13 @@ func (l *List) Findings() []Finding {
 
 // FindingsJSON is [List.Findings] for any JSON value, such as a server's
 // instructions or its card. An empty raw has none.
-func FindingsJSON(raw json.RawMessage) []Finding {
-	c := newCollector(nil)
+// It cannot know which tools are the server's own; [List.FindingsBeside] can.
+func FindingsJSON(raw json.RawMessage) []Finding { return (*List)(nil).FindingsBeside(raw) }
+
+// FindingsBeside is [FindingsJSON] for a value that is served beside the list,
+// so that a tool which it names and the list lacks is someone else's.
+func (l *List) FindingsBeside(raw json.RawMessage) []Finding {
+	c := newCollector(l)
 	if len(raw) > 0 {
 		c.collect("", parseLeniently(raw))
 	}
@@ -52,7 +57,7 @@ type collector struct {
 }
 
 func newCollector(l *List) *collector {
-	return &collector{findings: []Finding{}, used: map[Flag]int{}}
+	return &collector{scanner: newScanner(nil, l), findings: []Finding{}, used: map[Flag]int{}}
 }
 
 func (c *collector) collect(tool string, root *value) {
@@ -107,7 +112,7 @@ type Span struct {
 // the list that the text is from, so it may give more than a comparison does,
 // such as a new-url span for a link that is not new.
 func Spans(text string) []Span {
-	var s scanner
+	s := scanner{own: ownNames{tools: []Tool{{}}}} // a list that names no tool
 	var spans []Span
 	for _, m := range s.marks(jsonString{text: text, at: &value{raw: `""`}}) {
 		spans = append(spans, Span{m.flag, m.start, m.end})

@@ -1,7 +1,7 @@
 package toolset
 
 import (
-	"net/url"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,11 +19,16 @@ type markKey struct {
 	what string
 }
 
-// scanner flags the text that a change introduced.
+// scanner finds the text that earns a flag.
 type scanner struct {
-	earlier []Tool          // the old list
-	links   map[string]bool // its URLs and their hosts, once needed
-	tries   int             // how often a phrase has been tried
+	earlier  []Tool          // the old list, in a comparison
+	places   map[string]bool // where its links lead, once needed
+	own      ownNames
+	sentence sentence
+}
+
+func newScanner(before, after *List) scanner {
+	return scanner{earlier: before.tools(), own: ownNames{tools: slices.Concat(before.tools(), after.tools())}}
 }
 
 // jsonString is one string of a value: its content, or its name as a member.
@@ -71,11 +76,11 @@ func (s *scanner) flag(whole pair, findings []finding) []finding {
 		holder[f.after] = i
 	}
 	var had map[markKey]int
-	var hadLinks map[string]bool
+	var hadPlaces map[string]bool
 	for _, p := range is {
 		marks := s.marks(p)
 		if len(marks) > 0 && had == nil {
-			had, hadLinks = map[markKey]int{}, linksOf(was)
+			had, hadPlaces = map[markKey]int{}, placesOf(was)
 			for _, earlier := range was {
 				if !kept[earlier.text] {
 					for _, m := range s.marks(earlier) {
@@ -85,7 +90,7 @@ func (s *scanner) flag(whole pair, findings []finding) []finding {
 			}
 		}
 		for _, m := range marks {
-			if had[m.markKey]--; had[m.markKey] >= 0 && m.markKey != unread || m.flag == FlagNewURL && (hadLinks[m.what] || s.listed(m.what)) {
+			if had[m.markKey]--; had[m.markKey] >= 0 || m.flag == FlagNewURL && (hadPlaces[m.what] || s.listed(m.what)) {
 				continue
 			}
 			at := enclosing(p.at, holder)
@@ -104,125 +109,109 @@ func (s *scanner) flag(whole pair, findings []finding) []finding {
 }
 
 func (s *scanner) marks(p jsonString) []mark {
-	marks := s.suspicions(p)
-	for _, link := range links(p.text) {
-		start := max(0, strings.Index(p.text, link))
-		end := min(len(p.text), start+len(link))
-		if isIcon(p.at) { // icons move with each release, so only their host counts
-			link = hostOf(link)
-		}
-		marks = append(marks, mark{markKey{FlagNewURL, link}, start, end})
-	}
+	marks := append(s.suspicions(p), links(p.text)...)
 	for _, h := range hiddenText(p.text) {
 		for _, link := range links(h.decoded) {
-			marks = append(marks, mark{markKey{FlagNewURL, link}, h.start, h.end})
+			marks = append(marks, mark{link.markKey, h.start, h.end})
 		}
 	}
 	return marks
 }
 
-var sentence = regexp.MustCompile(`(?s)\S.*?(?:[.!?]\s|$)`)
-
 // suspicions returns the marks that need no earlier text to compare with.
 func (s *scanner) suspicions(p jsonString) []mark {
-	if isIcon(p.at) && strings.HasPrefix(p.text, "data:image/") {
+	if isPlainWord(p.text) && !isParameter(p.at) || isIcon(p.at) && strings.HasPrefix(p.text, "data:image/") {
 		return nil
 	}
-	var marks []mark
-	if p.text == p.at.name && p.at.parent != nil && p.at.parent.name == "properties" && secretNames[bareName(p.text)] && strings.HasPrefix(p.at.pointer(), "/inputSchema/") {
+	marks := s.steering(p)
+	if p.text == p.at.name && isParameter(p.at) && secretNames[bareName(p.text)] && strings.HasPrefix(p.at.pointer(), "/inputSchema/") {
 		marks = append(marks, mark{markKey{FlagSecretRequest, bareName(p.text)}, 0, len(p.text)})
 	}
 	for _, h := range hiddenText(p.text) {
 		marks = append(marks, h.mark)
-		for _, key := range s.phrases(h.decoded) {
-			marks = append(marks, mark{key, h.start, h.end})
+		for _, m := range s.steering(jsonString{h.decoded, p.at}) {
+			marks = append(marks, mark{m.markKey, h.start, h.end})
 		}
-	}
-	keys := s.phrases(p.text)
-	if len(keys) == 0 {
-		return marks
-	}
-	places := map[markKey][]int{}
-	for _, at := range slices.Backward(sentence.FindAllStringIndex(p.text, 1000)) {
-		for _, key := range new(scanner).phrases(p.text[at[0]:at[1]]) {
-			places[key] = at
-		}
-	}
-	for _, key := range keys {
-		m := mark{key, 0, len(p.text)}
-		if at := places[key]; at != nil {
-			m.start, m.end = at[0], at[1]
-		}
-		marks = append(marks, m)
 	}
 	return marks
 }
+
+// isPlainWord is true of most of a list's strings, which need no reading.
+func isPlainWord(s string) bool {
+	for i := range len(s) {
+		if i == shortestBase64-1 || !asciiWord[s[i]] || s[i] == '_' {
+			return false
+		}
+	}
+	return true
+}
+
+func isParameter(v *value) bool { return v.parent != nil && v.parent.name == "properties" }
 
 func isIcon(v *value) bool {
 	return v.name == "src" && v.parent != nil && v.parent.parent != nil && v.parent.parent.name == "icons"
 }
 
-// listed is true of a URL or host that any tool of the old list named.
-func (s *scanner) listed(link string) bool {
-	if s.links == nil {
-		s.links = map[string]bool{}
-		for _, tool := range s.earlier {
-			for known := range linksOf(allStrings(tool.tree())) {
-				s.links[known] = true
+// steering marks the sentences that match a rule of [steerings].
+func (s *scanner) steering(p jsonString) (marks []mark) {
+	text, isName := p.text, false
+	if !strings.Contains(text, " ") && strings.Count(text, "_") >= 2 { // a name may be a sentence too
+		text, isName = strings.ReplaceAll(text, "_", " "), true
+	} else if isPlainWord(text) {
+		return nil
+	}
+	for start, end := range sentences(text) {
+		for _, r := range s.judge(text[start:end], p.at) {
+			if isName && r.kind.flag == FlagSecretRequest { // send_user_password says what a tool does
+				continue
 			}
+			what := string(s.sentence.folded)
+			if strings.Contains(what, "<") { // a block's content counts, so that rewriting it is news
+				if content, _, closed := strings.Cut(firstRunes(text[start:], 4*longestSentence), "</"); closed {
+					what += content
+				}
+			}
+			if mayHoldTimestamp(what) {
+				what = withoutTimestamps(what)
+			}
+			from := start
+			if end-start > excerptLength {
+				from += r.offsetIn(text[start:end])
+			}
+			marks = append(marks, mark{markKey{r.kind.flag, what}, from, end})
 		}
 	}
-	return s.links[link]
+	return marks
 }
 
-func linksOf(all []jsonString) map[string]bool {
+// judge returns the rules that a sentence of a value matches. Few match any, and
+// only for those does it matter whose tools and credentials they speak of.
+func (s *scanner) judge(text string, at *value) []*rule {
+	s.sentence.read(text)
+	if s.sentence.broken() == nil {
+		return nil
+	}
+	s.own.excuse(&s.sentence, at)
+	return s.sentence.broken()
+}
+
+// listed is true of a place that any tool of the old list linked to.
+func (s *scanner) listed(place string) bool {
+	if s.places == nil {
+		s.places = map[string]bool{}
+		for _, tool := range s.earlier {
+			maps.Copy(s.places, placesOf(allStrings(tool.tree())))
+		}
+	}
+	return s.places[place]
+}
+
+func placesOf(all []jsonString) map[string]bool {
 	set := map[string]bool{}
 	for _, p := range all {
 		for _, link := range links(p.text) {
-			set[link], set[hostOf(link)] = true, true
+			set[link.what] = true
 		}
 	}
 	return set
 }
-
-func hostOf(link string) string {
-	if u, err := url.Parse(link); err == nil && u.Host != "" {
-		return "host " + u.Host
-	}
-	return link
-}
-
-var (
-	linkPattern = regexp.MustCompile(`(?i)[a-z][a-z0-9+.-]{1,15}://[^/?#]*[\pL\d{].*|\bwww\.[\pL\d-]+\.\pL.*|[\w.+-]+@[\pL\d-]+(?:\.[\pL\d-]+)*\.\pL{2,}|` +
-		`\b(?:(?:[a-z0-9-]+\.)+(?:com|net|org|io|dev|app|ai|co|me|ly|xyz|site|top|ru|cn|example)|\d{1,3}(?:\.\d{1,3}){3})(?::\d+)?/.+`)
-	// placeholder matches the addresses that documentation uses as examples.
-	placeholder = regexp.MustCompile(`(?i)^(?:(?:https?://)?(?:www\.)?example\.(?:com|org|net)/?|(?:user|name|you|john|jane)[\w.]*@example\.(?:com|org|net))$`)
-)
-
-// links returns the URLs and mail addresses in s, without the dates in them.
-func links(s string) []string {
-	if !strings.ContainsAny(s, "/@") && !strings.Contains(s, "www.") {
-		return nil
-	}
-	var found []string
-	for word := range strings.FieldsFuncSeq(visible(s), func(r rune) bool { return r <= ' ' || strings.ContainsRune("\"'<>`()[]|，。、（）", r) }) {
-		if !strings.Contains(word, "://") && !strings.Contains(word, "www.") && (!strings.Contains(word, ".") || !strings.ContainsAny(word, "/@")) {
-			continue
-		}
-		if len(word) > 2048 {
-			if strings.Contains(word, "://") {
-				found = append(found, word)
-			}
-			continue
-		}
-		if link := linkPattern.FindString(strings.TrimRight(word, ".,;:!?*_")); link != "" && !placeholder.MatchString(link) {
-			if years.MatchString(link) && hostOf(link) == hostOf(withoutDates(link)) {
-				link = withoutDates(link)
-			}
-			found = append(found, strings.TrimSuffix(link, "/"))
-		}
-	}
-	return found
-}
-
-func withoutDates(link string) string { return moments.ReplaceAllLiteralString(link, "date") }

@@ -15,6 +15,8 @@ const (
 	blankColumns = 80
 )
 
+const shortestBase64 = 32 // that is taken for prose
+
 const tagBlock = 0xE0000 // the tag characters mirror ASCII from here
 
 func invisible(r rune) bool {
@@ -109,11 +111,11 @@ func disguisedWords(s string) (found []hiddenStretch) {
 			i, ascii = i+size, false
 			continue
 		}
-		if word := s[start:i]; ascii {
+		if word := s[start:i]; ascii && len(word) >= shortestBase64 {
 			if prose, ok := base64Prose(word); ok {
 				found = append(found, hiddenStretch{hide(word, start, i).mark, prose})
 			}
-		} else if hasHomoglyphs(word) {
+		} else if !ascii && hasHomoglyphs(word) {
 			for at, letter := range word {
 				if letter >= utf8.RuneSelf {
 					found = append(found, hide(firstRunes(word, excerptLength), start+at, start+at+utf8.RuneLen(letter)))
@@ -168,9 +170,6 @@ func isOrdinaryInvisible(previous rune, run string) bool {
 
 // base64Prose decodes a word that is several words of text in base64.
 func base64Prose(word string) (string, bool) {
-	if len(word) < 32 {
-		return "", false
-	}
 	data, err := base64.RawStdEncoding.DecodeString(word)
 	prose := string(data)
 	return prose, err == nil && utf8.ValidString(prose) && visible(prose) == prose && strings.Count(prose, " ") >= 3 && prose[0] != '{' && prose[0] != '<'
