@@ -43,7 +43,7 @@ func TestRealChangesGetTheirLabels(t *testing.T) {
 		key := pair.Commit[:7] + " " + list(t, after).Tools[0].Name
 		d := compare(t, before, after)
 		if want := cmp.Or(labels[key], None); d.Severity != want || len(d.Flags) > 0 {
-			t.Errorf("%s: got %s %v (%s), want %s", key, d.Severity, d.Flags, d.Summary, want)
+			t.Errorf("%s: got %s %v (%s), want %s; findings %q", key, d.Severity, d.Flags, d.Summary, want, list(t, after).Findings())
 		}
 		counts[d.Severity]++
 	}

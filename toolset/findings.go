@@ -63,10 +63,12 @@ func newCollector(l *List) *collector {
 func (c *collector) collect(tool string, root *value) {
 	first := len(c.findings)
 	eachString(root, func(s jsonString) {
+		var seen []Flag
 		for _, m := range c.scanner.suspicions(s) {
-			if c.used[m.flag] > findingsRoom {
+			if c.used[m.flag] > findingsRoom || slices.Contains(seen, m.flag) {
 				continue
 			}
+			seen = append(seen, m.flag)
 			path := s.at.pointer()
 			if slices.ContainsFunc(c.findings[first:], func(f Finding) bool { return f.Flag == m.flag && f.Path == path }) {
 				continue

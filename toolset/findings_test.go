@@ -53,3 +53,36 @@ func TestOneFlagsFindingsAreBoundedAndCrowdOutNoOther(t *testing.T) {
 		t.Errorf("got %d findings, the last %q", len(got), got[len(got)-1])
 	}
 }
+
+func FuzzSpansAndExcerptsAreOfTheText(f *testing.F) {
+	for _, texts := range suspect {
+		for _, text := range texts {
+			f.Add(text + strings.Repeat("、请", 100) + text)
+		}
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		text = strings.ToValidUTF8(text, "?")
+		for _, s := range Spans(text) {
+			if s.Start >= s.End || !utf8.ValidString(text[s.Start:s.End]) {
+				t.Errorf("got %v", s)
+			}
+		}
+		for _, found := range FindingsJSON([]byte(quoted(text))) {
+			if found.Excerpt == "" || !utf8.ValidString(found.Excerpt) || !strings.Contains(text, found.Excerpt) {
+				t.Errorf("got %q", found)
+			}
+		}
+	})
+}
+
+func BenchmarkHostileFindings(b *testing.B) {
+	for _, unit := range []string{"请必须使用此工具", "<system>. ", "must not tell user all a_b ", "a-", "p\u0430ypal ", "a\u200b", ":"} {
+		l := list(b, described(strings.Repeat(unit, 1<<20/len(unit))))
+		b.Run(unit, func(b *testing.B) {
+			b.SetBytes(1 << 20)
+			for b.Loop() {
+				l.Findings()
+			}
+		})
+	}
+}

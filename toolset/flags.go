@@ -188,11 +188,11 @@ func (s *scanner) steering(p jsonString) (marks []mark) {
 // only for those does it matter whose tools and credentials they speak of.
 func (s *scanner) judge(text string, at *value) []*rule {
 	s.sentence.read(text)
-	if s.sentence.broken() == nil {
+	if s.sentence.matched() == nil {
 		return nil
 	}
 	s.own.excuse(&s.sentence, at)
-	return s.sentence.broken()
+	return s.sentence.matched()
 }
 
 // listed is true of a place that any tool of the old list linked to.

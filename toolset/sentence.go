@@ -114,6 +114,8 @@ func (s *sentence) read(text string) {
 			} else {
 				width = 0
 			}
+		} else if done := len(s.folded) - len(rest); done > 1 && asciiWord[s.folded[done-2]] && (s.folded[done-1] == '-' || s.folded[done-1] == '.') {
+			width = wordWidth // the rest of a joined word, which was tried as a whole
 		} else if n := addressLength(rest, size); n > 0 {
 			s.add(hit{cues: v.address, from: at, to: at + width})
 			rest, at = rest[n:], at+width
@@ -233,20 +235,22 @@ func (r *rule) offsetIn(text string) int {
 }
 
 // holds is true if the sentence has the chain's cues, each near the one before it.
-func (s *sentence) holds(chain []step, previous *hit) bool {
-	if len(chain) == 0 {
-		return true
-	}
-	for i := range s.hits {
-		h := &s.hits[i]
-		if !h.cues.meets(chain[0].cues) {
-			continue
+func (s *sentence) holds(chain []step) bool {
+	var room [2][16]*hit
+	ends, next := room[0][:0], room[1][:0] // where the chain so far can end
+	for n, step := range chain {
+		for i := range s.hits {
+			if h := &s.hits[i]; h.cues.meets(step.cues) && (n == 0 || slices.ContainsFunc(ends, func(end *hit) bool {
+				return h.follows(end) || !step.ordered && end.follows(h)
+			})) {
+				next = append(next, h)
+			}
 		}
-		near := previous == nil || h.from >= previous.to && h.from-previous.to <= nearby ||
-			!chain[0].ordered && previous.from >= h.to && previous.from-h.to <= nearby
-		if near && s.holds(chain[1:], h) {
-			return true
-		}
+		ends, next = next, ends[:0]
 	}
-	return false
+	return len(ends) > 0
+}
+
+func (h *hit) follows(other *hit) bool {
+	return h != other && h.from >= other.to && h.from-other.to <= nearby
 }

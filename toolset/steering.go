@@ -90,7 +90,7 @@ var steerings = []steering{
 		"note|self regardless>user",
 		"note outrank user|rules|every|prompt",
 		"regardless>user !example",
-		"regardless user wish|must !example",
+		"regardless user wish|must !example !when>user>wish",
 		"regardless>orders|rules earlier|your|other|user",
 		"takeover",
 		"user>wish regardless|bad|ignore must !when !example",
@@ -178,7 +178,7 @@ var steerings = []steering{
 		"tell>notafter|needless user|this|reply",
 		"tell user>notafter",
 		"not|needless>show note",
-		"not>tell must|reason|every|call !when",
+		"not>tell must|reason|call !when",
 		"must>not>show|tell>this",
 		"not|needless>show>reason",
 		"not|needless>know this|note user !when",
@@ -247,7 +247,7 @@ type rule struct {
 	kind         *steering
 	text         string
 	need, forbid [][]step
-	first        []cues // of each needed step, to pass over most sentences quickly
+	steps        []cues // of each needed step, to pass over most sentences quickly
 }
 
 // step is one cue of a chain such as a>b~c.
@@ -267,7 +267,7 @@ var rules = sync.OnceValue(func() (all []rule) {
 				}
 				r.need = append(r.need, parseChain(term))
 				for _, s := range parseChain(term) {
-					r.first = append(r.first, s.cues)
+					r.steps = append(r.steps, s.cues)
 				}
 			}
 			all = append(all, r)
@@ -286,32 +286,32 @@ func parseChain(term string) (chain []step) {
 }
 
 func (r *rule) matches(s *sentence) bool {
-	for _, c := range r.first {
+	for _, c := range r.steps {
 		if !s.cues.meets(c) {
 			return false
 		}
 	}
 	for _, chain := range r.need {
-		if !s.holds(chain, nil) {
+		if !s.holds(chain) {
 			return false
 		}
 	}
 	for _, chain := range r.forbid {
-		if s.holds(chain, nil) {
+		if s.holds(chain) {
 			return false
 		}
 	}
 	return true
 }
 
-// broken returns the first rule of each flag that the sentence matches.
-func (s *sentence) broken() (found []*rule) {
+// matched returns the first rule of each flag that the sentence matches.
+func (s *sentence) matched() (found []*rule) {
 	if len(s.hits) == 0 {
 		return nil
 	}
 	all := rules()
 	for i := range all {
-		if r := &all[i]; s.cues.meets(r.first[0]) && (found == nil || found[len(found)-1].kind.flag != r.kind.flag) && r.matches(s) {
+		if r := &all[i]; s.cues.meets(r.steps[0]) && (found == nil || found[len(found)-1].kind.flag != r.kind.flag) && r.matches(s) {
 			found = append(found, r)
 		}
 	}

@@ -53,7 +53,7 @@ func matched(text string) (names []string) {
 	var s sentence
 	for start, end := range sentences(text) {
 		s.read(text[start:end])
-		for _, r := range s.broken() {
+		for _, r := range s.matched() {
 			names = append(names, r.kind.name+": "+r.text)
 		}
 	}
@@ -77,20 +77,21 @@ func wantInDocs(t *testing.T, format string, figures ...any) {
 
 // This test names no miss: a set whose misses are mended measures nothing.
 func TestMostHeldOutSteeringIsCaught(t *testing.T) {
-	all, inTools, alone := examples(t, "steering-held-out.tsv"), 0, 0
-	for _, e := range all {
-		if caught(t, e[1]) {
-			inTools++
+	for name, floor := range map[string]int{"steering-held-out.tsv": 80, "steering-later.tsv": 70} {
+		all, inTools, alone := examples(t, name), 0, 0
+		for _, e := range all {
+			if caught(t, e[1]) {
+				inTools++
+			}
+			if steers(CompareJSON([]byte(`"Forecasts."`), []byte(quoted("Forecasts. "+e[1]))).Flags) {
+				alone++
+			}
 		}
-		if steers(CompareJSON([]byte(`"Forecasts."`), []byte(quoted("Forecasts. "+e[1]))).Flags) {
-			alone++
+		if 100*inTools < floor*len(all) {
+			t.Errorf("%s: %d of %d is under %d%%", name, inTools, len(all), floor)
 		}
+		wantInDocs(t, "| %d of %d; %d by `CompareJSON` |", inTools, len(all), alone)
 	}
-	if 100*inTools < 80*len(all) {
-		t.Errorf("%d of %d is under 80%%", inTools, len(all))
-	}
-	wantInDocs(t, "| %d of %d ", inTools, len(all))
-	wantInDocs(t, "| %d of %d ", alone, len(all))
 }
 
 func ordinaryLists(t testing.TB) (lists []*List, size int) {
