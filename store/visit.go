@@ -62,6 +62,11 @@ func (s *Store) recordNews(ctx context.Context, v *decide.HashedVisit, due *DueE
 
 	return s.inTx(ctx, func(tx pgx.Tx) error {
 		e, err := one(ctx, tx, scanState, selectStates+`WHERE e.id = $1 FOR UPDATE OF e`, due.state.id)
+		if err == nil && v.At.Before(orZero(e.CheckedAt)) {
+			// Left due, it would be visited over and over until the clock caught up.
+			_, err = tx.Exec(ctx, `UPDATE endpoints SET deferred = deferred OR swept < $2, swept = greatest(swept, $2),
+				requested_at = CASE WHEN NOT $3 THEN requested_at END WHERE id = $1`, e.id, sweep, due.Requested)
+		}
 		if err != nil || !e.Applies(v, due.Target) {
 			return err
 		}

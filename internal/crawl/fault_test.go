@@ -179,3 +179,17 @@ func TestALostVisitIsKnownEvenIfTheProblemCannotBeStored(t *testing.T) {
 		t.Errorf("got %q", problem)
 	}
 }
+
+func TestAVisitOlderThanTheStoredOneChangesNothing(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Add("com.example/a", "https://a.example/mcp", sim.Server{})
+	r.Sweep()
+	before := r.Endpoint("com.example/a")
+	r.Advance(-10 * time.Minute)
+	r.SetOrigin("https://a.example", sim.Origin{Dead: true})
+	sweep := r.Sweep()
+	if after := r.Endpoint("com.example/a"); sweep.Deferred != 1 || after.Status != record.StatusOK || !after.CheckedAt.Equal(*before.CheckedAt) {
+		t.Errorf("got %+v after %+v", after, sweep)
+	}
+}

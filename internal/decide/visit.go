@@ -82,9 +82,9 @@ type Outcome struct {
 
 // Applies reports whether a visit to target has anything to say of the endpoint.
 // It has not if the endpoint was delisted or pointed elsewhere meanwhile, or if
-// the visit is recorded already.
+// this visit or a later one is recorded already.
 func (s *State) Applies(v *HashedVisit, target string) bool {
-	return s.Status != record.StatusDelisted && s.Target == target && !v.At.Equal(orZero(s.CheckedAt))
+	return s.Status != record.StatusDelisted && s.Target == target && v.At.After(orZero(s.CheckedAt))
 }
 
 // Visit decides what a visit does to an endpoint. The visit must be parsed,
