@@ -129,7 +129,6 @@ func (s *Snapshot) Endpoints(ctx context.Context, sel Selection) iter.Seq2[Endpo
 
 // selectPastEndpoints is selectEndpoints as of @at, rebuilt from the periods. A
 // run keeps only its first detail, which may name a rule that has since given way.
-// Standing flags have no history, so it gives none.
 // Standing flags have no history, so it gives them only if no visit has come since.
 var selectPastEndpoints = `
 	SELECT e.id, s.name, e.url, listing.transport, coalesce(unvisited.status, o.status),
