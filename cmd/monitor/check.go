@@ -1,11 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/check"
@@ -16,17 +19,22 @@ import (
 )
 
 type checkCommand struct {
-	Servers []string      `arg:"" optional:"" name:"config|url" help:"Config files or URLs (default: the servers of the lock, or of the usual configs here)."`
-	Lock    string        `default:"mcp.lock" placeholder:"FILE" help:"The lock (default: ${default})."`
-	Update  bool          `help:"Write what is read to the lock."`
-	FailOn  string        `default:"breaking" placeholder:"SEVERITY" help:"Exit 1 from this severity up: breaking (the default), additive, wording, info or noise. A flag always fails."`
-	Tools   []string      `sep:"none" placeholder:"SERVER=FILE" help:"Use a saved tools/list for a server, given by name or URL; may repeat."`
-	Skip    []string      `sep:"none" placeholder:"SERVER=REASON" help:"With --update, record that a server is not checked, and why; may repeat."`
-	Unskip  []string      `sep:"none" placeholder:"SERVER" help:"With --update, check a skipped server again; may repeat."`
-	Prune   bool          `help:"With --update, drop the entries of servers that the arguments do not name."`
-	From    string        `placeholder:"URL" help:"Ask this running monitor, instead of the servers."`
-	MaxAge  time.Duration `default:"24h" help:"With --from, how old the monitor's last read of a server may be."`
-	JSON    bool          `name:"json" help:"Print JSON."`
+	Servers     []string      `arg:"" optional:"" name:"config|url" help:"Config files or URLs (default: the servers of the lock, or of the usual configs here)."`
+	Lock        string        `default:"mcp.lock" placeholder:"FILE" help:"The lock (default: ${default})."`
+	Update      bool          `help:"Write what is read to the lock."`
+	FailOn      string        `default:"breaking" placeholder:"SEVERITY" help:"Exit 1 from this severity up: breaking (the default), additive, wording, info or noise. A flag fails at any severity."`
+	Accept      []string      `sep:"none" env:"-" placeholder:"SERVER[=TOOL,…]" help:"Write only this server, or these tools' changes, to the lock; the rest is checked as usual. May repeat."`
+	Uses        []string      `sep:"none" placeholder:"SERVER=TOOL,…" help:"With --update, record which tools are called: only those can break the check. SERVER= means all again. May repeat."`
+	Flags       []string      `sep:"none" placeholder:"[SERVER=]FLAG,…" help:"The flags that fail a server, or every server: a list, all (the default) or none. --update records them. May repeat."`
+	SendHeaders bool          `help:"Send each server the headers of its config, with the variables that the lock allows it."`
+	Tools       []string      `sep:"none" placeholder:"SERVER=FILE" help:"Use a saved tools/list for a server, given by name or URL; may repeat."`
+	Skip        []string      `sep:"none" placeholder:"SERVER=REASON" help:"With --update, record that a server is not checked, and why; may repeat."`
+	Unskip      []string      `sep:"none" placeholder:"SERVER" help:"With --update, check a skipped server again; may repeat."`
+	Prune       bool          `help:"With --update, drop the entries of servers that the arguments do not name."`
+	From        string        `placeholder:"URL" help:"Ask this running monitor, instead of the servers."`
+	MaxAge      time.Duration `default:"24h" help:"With --from, how old the monitor's last read of a server may be."`
+	Format      string        `default:"text" enum:"text,markdown,sarif,json" env:"-" placeholder:"FORMAT" help:"Print text (the default), markdown, sarif or json."`
+	JSON        bool          `name:"json" help:"Print JSON."`
 	networkFlags
 }
 
@@ -34,8 +42,12 @@ type checkCommand struct {
 func (c *checkCommand) Validate() error {
 	from, err := visit.Parse(c.From)
 	switch {
-	case !c.Update && (c.Prune || len(c.Skip)+len(c.Unskip) > 0):
-		return errors.New("--skip, --unskip and --prune change the lock, so they need --update")
+	case !c.writes() && (c.Prune || len(c.Skip)+len(c.Unskip)+len(c.Uses) > 0):
+		return errors.New("--skip, --unskip, --uses and --prune change the lock, so they need --update")
+	case c.JSON && c.Format != "text" && c.Format != "json":
+		return fmt.Errorf("--json and --format %s ask for different output; keep one", c.Format)
+	case c.SendHeaders && c.From != "":
+		return errors.New("--from contacts no server, so there is none to send headers to; keep --from or --send-headers")
 	case c.Prune && len(c.Servers) == 0:
 		return errors.New("--prune keeps only the servers of the configs and URLs given, so give some")
 	case c.MaxAge <= 0:
@@ -48,28 +60,39 @@ func (c *checkCommand) Validate() error {
 	return c.networkFlags.Validate()
 }
 
+func (c *checkCommand) writes() bool { return c.Update || len(c.Accept) > 0 }
+
 func (c *checkCommand) Run(ctx context.Context, con console) error {
-	run, err := c.prepare(con.in)
+	tell := func(text string) { fmt.Fprintf(con.err, "monitor: %s\n", plain.Line(text)) }
+	run, err := c.prepare(con.in, tell)
 	if err != nil {
 		return err
 	}
-	results, err := run.Compare(ctx, c.Update)
+	results, err := run.Compare(ctx)
 	if err != nil {
-		return errors.New("the check was interrupted, and the lock is as it was")
+		return fmt.Errorf("%w; the lock is as it was", err)
 	}
-	report := checkReport{Lock: c.Lock, Updated: c.Update, Servers: results}
+	report := checkReport{Lock: c.Lock, Updated: c.writes(), Servers: results, lock: run.Lock}
 	if c.Prune {
 		report.Pruned = run.Lock.Prune(run.Servers)
 	}
-	if c.Update {
+	exposure := "warning: %s holds what looks like a secret in the URL of %s; --update takes it out"
+	if c.writes() {
 		if err := run.Lock.Write(c.Lock); err != nil {
 			return fmt.Errorf("write %s: %w", c.Lock, err)
 		}
+		exposure = "warning: %s held what looks like a secret in the URL of %s, and no longer does; if it was ever committed, replace the secret"
 	}
-	if err := report.print(con.out, c.JSON); err != nil {
+	for _, address := range run.Lock.Exposed {
+		tell(fmt.Sprintf(exposure, c.Lock, address))
+	}
+	if c.JSON {
+		c.Format = "json"
+	}
+	if err := report.print(con.out, c.Format); err != nil {
 		return err
 	}
-	if !c.Update && report.count(check.Drifted)+report.count(check.NotLocked) > 0 {
+	if slices.ContainsFunc(results, check.Result.Fails) {
 		return errNegative
 	}
 	if n := report.count(check.NotChecked); n > 0 {
@@ -78,7 +101,7 @@ func (c *checkCommand) Run(ctx context.Context, con console) error {
 	return nil
 }
 
-func (c *checkCommand) prepare(stdin io.Reader) (run *check.Run, err error) {
+func (c *checkCommand) prepare(stdin io.Reader, tell func(string)) (run *check.Run, err error) {
 	run = new(check.Run)
 	if run.FailOn, err = toolset.ParseSeverity(c.FailOn); err != nil {
 		return nil, fmt.Errorf("--fail-on: %w", err)
@@ -86,17 +109,17 @@ func (c *checkCommand) prepare(stdin io.Reader) (run *check.Run, err error) {
 		return nil, errors.New("--fail-on none is no change's severity; use breaking to fail least, or noise to fail on any change")
 	}
 	switch run.Lock, err = check.ReadLock(c.Lock); {
-	case errors.Is(err, os.ErrNotExist) && c.Update:
+	case errors.Is(err, os.ErrNotExist) && c.writes():
 		run.Lock = new(check.Lock)
 	case errors.Is(err, os.ErrNotExist):
 		return nil, fmt.Errorf("there is no %s to compare with; write it with --update, and commit it", c.Lock)
 	case err != nil:
 		return nil, err
 	}
-	if run.Servers, err = check.Servers(c.Servers, run.Lock, stdin); err != nil {
+	if run.Servers, err = check.Servers(c.Servers, run.Lock, stdin, tell); err != nil {
 		return nil, err
 	}
-	if err := c.applyChoices(run, stdin); err != nil {
+	if err := cmp.Or(c.applyChoices(run, stdin), c.applyInterests(run), c.applyAccepts(run)); err != nil {
 		return nil, err
 	}
 	config := c.egressConfig()
@@ -105,6 +128,9 @@ func (c *checkCommand) prepare(stdin io.Reader) (run *check.Run, err error) {
 	run.Read = check.Live{Egress: out, Agent: c.Agent, Version: version(), Timeout: c.Timeout}.Read
 	if c.From != "" {
 		run.Read = check.Monitor{Egress: out, URL: c.From, MaxAge: c.MaxAge, Timeout: c.Timeout}.Read
+	}
+	if c.SendHeaders {
+		run.SignIn = &check.SignIn{Egress: out, Getenv: os.Getenv}
 	}
 	return run, err
 }
@@ -133,13 +159,75 @@ func (c *checkCommand) applyChoices(run *check.Run, stdin io.Reader) error {
 		if err != nil {
 			return fmt.Errorf("--tools takes SERVER=FILE, and %w", err)
 		}
-		list, err := readSavedToolList(path, stdin)
+		list, err := readSavedList(path, stdin)
 		if err != nil {
 			return fmt.Errorf("--tools: %w", err)
 		}
-		if err := run.UseSaved(server, list); err != nil {
+		saved := check.Saved{Tools: list.List, Instructions: list.Instructions, ReadAt: list.ReadAt}
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+			saved.Modified = info.ModTime()
+		}
+		if err := run.UseSaved(server, saved); err != nil {
 			return fmt.Errorf("--tools %s: %w", path, err)
 		}
 	}
 	return nil
+}
+
+// applyInterests gives the run the tools in use and the flags that count.
+func (c *checkCommand) applyInterests(run *check.Run) error {
+	for _, text := range c.Uses {
+		server, tools, err := run.Assignment(text)
+		if err != nil {
+			return fmt.Errorf("--uses takes SERVER=TOOL,TOOL, and %w", err)
+		}
+		run.Use(server, commaList(tools))
+	}
+	for _, text := range c.Flags {
+		servers := run.Servers
+		if strings.Contains(text, "=") {
+			server, flags, err := run.Assignment(text)
+			if err != nil {
+				return fmt.Errorf("--flags takes [SERVER=]FLAG,FLAG, and %w", err)
+			}
+			servers, text = []check.Server{server}, flags
+		}
+		for _, server := range servers {
+			if err := run.CountFlags(server, commaList(text)); err != nil {
+				return fmt.Errorf("--flags: %w", err)
+			}
+		}
+	}
+	return nil
+}
+
+// applyAccepts tells the run what to accept: what --accept names, else with --update everything.
+func (c *checkCommand) applyAccepts(run *check.Run) error {
+	if c.Update && len(c.Accept) == 0 {
+		for _, server := range run.Servers {
+			run.Accept(server)
+		}
+	}
+	for _, text := range c.Accept {
+		server, tools, err := run.Assignment(text)
+		if err != nil {
+			server, err = run.Find(text)
+		} else if commaList(tools) == nil {
+			err = errors.New("it names no tool")
+		}
+		if err != nil {
+			return fmt.Errorf("--accept takes SERVER or SERVER=TOOL,TOOL, and %w", err)
+		}
+		run.Accept(server, commaList(tools)...)
+	}
+	return nil
+}
+
+func commaList(text string) (words []string) {
+	for word := range strings.SplitSeq(text, ",") {
+		if word = strings.TrimSpace(word); word != "" {
+			words = append(words, word)
+		}
+	}
+	return words
 }

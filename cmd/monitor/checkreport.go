@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/check"
@@ -19,6 +20,8 @@ type checkReport struct {
 	Updated bool           `json:"updated"`
 	Pruned  int            `json:"pruned"`
 	Servers []check.Result `json:"servers"`
+
+	lock *check.Lock
 }
 
 func (r checkReport) count(outcome check.Outcome) (n int) {
@@ -35,78 +38,150 @@ func (r checkReport) count(outcome check.Outcome) (n int) {
 // start, where the report puts no foreign text.
 var hashCommand = regexp.MustCompile(`##(\w*\[)`)
 
-func (r checkReport) print(w io.Writer, asJSON bool) error {
+func (r checkReport) print(w io.Writer, format string) (err error) {
 	var out bytes.Buffer
-	if asJSON {
-		enc := jsonLines(&out)
-		if err := enc.Encode(r); err != nil {
-			return err
-		}
-	} else {
-		r.describe(&out)
+	switch format {
+	case "json":
+		err = jsonLines(&out).Encode(r)
+	case "sarif":
+		err = jsonLines(&out).Encode(r.sarif())
+	case "markdown":
+		r.markdown(&out)
+	default:
+		r.text(&out)
+	}
+	if err != nil {
+		return err
 	}
 	text := check.Visible(bytes.ToValidUTF8(out.Bytes(), []byte("\uFFFD")))
-	_, err := w.Write(hashCommand.ReplaceAll(text, []byte(`#\u0023${1}`)))
+	_, err = w.Write(hashCommand.ReplaceAll(text, []byte(`#\u0023${1}`)))
 	return err
 }
 
-func (r checkReport) describe(out *bytes.Buffer) {
-	word := func(outcome check.Outcome) string {
-		switch {
-		case r.Updated && outcome == check.NotLocked:
-			return "added"
-		case r.Updated && outcome == check.Drifted:
-			return "accepted"
-		}
-		return strings.ReplaceAll(string(outcome), "-", " ")
+// verdicts are the words for a server's result, in the order in which a review needs them.
+var verdicts = []string{"drifted", "not locked", "not checked", "accepted", "added", "changed", "unchanged", "skipped"}
+
+func verdictOn(result check.Result) string {
+	switch {
+	case result.Accepted && result.Outcome == check.NotLocked:
+		return "added"
+	case result.Accepted && result.Outcome == check.Drifted:
+		return "accepted"
 	}
+	return strings.ReplaceAll(string(result.Outcome), "-", " ")
+}
+
+func (r checkReport) failuresFirst() []check.Result {
+	return slices.SortedStableFunc(slices.Values(r.Servers), func(a, b check.Result) int {
+		return slices.Index(verdicts, verdictOn(a)) - slices.Index(verdicts, verdictOn(b))
+	})
+}
+
+func serverTitle(result check.Result) string {
+	return plain.Line(strings.TrimSpace(result.Name + "  " + result.URL))
+}
+
+func (r checkReport) text(out *bytes.Buffer) {
+	for _, result := range r.failuresFirst() {
+		fmt.Fprintf(out, "%-11s  %s\n", verdictOn(result), serverTitle(result))
+		for _, line := range r.explain(result) {
+			fmt.Fprintf(out, "  | %s\n", line)
+		}
+	}
+	fmt.Fprintf(out, "\n%s", r.tally())
+	if r.Updated {
+		fmt.Fprintf(out, " Wrote %s.", plain.Line(r.Lock))
+	}
+	if r.awaitsAcceptance() {
+		out.WriteString(" Once you have read the changes, accept them with --update, or some with --accept SERVER[=TOOL].")
+	}
+	out.WriteByte('\n')
+}
+
+func (r checkReport) awaitsAcceptance() bool {
+	return slices.ContainsFunc(r.Servers, func(result check.Result) bool { return verdictOn(result) == "drifted" })
+}
+
+// tally counts the servers by verdict, in a sentence.
+func (r checkReport) tally() string {
+	servers := map[string]int{}
 	for _, result := range r.Servers {
-		fmt.Fprintf(out, "%-11s  %s\n", word(result.Outcome), plain.Line(strings.TrimSpace(result.Name+"  "+result.URL)))
-		var lines bytes.Buffer
-		if result.Detail != "" {
-			fmt.Fprintln(&lines, plain.Line(result.Detail))
-		}
-		switch handle := plain.Line(cmp.Or(result.Name, result.URL)); {
-		case result.Outcome == check.NotChecked:
-			fmt.Fprintf(&lines, "Give its saved tools/list with --tools %q, or record a skip with --update --skip %q.\n", handle+"=FILE", handle+"=REASON")
-		case result.Outcome == check.NotLocked && !r.Updated:
-			fmt.Fprintf(&lines, "%s has no tool list for it; accept it with --update.\n", plain.Line(r.Lock))
-		}
-		if result.Tools != nil {
-			describeDiff(&lines, *result.Tools)
-		}
-		if result.Instructions != nil {
-			diff := *result.Instructions
-			diff.Summary, diff.Details = "its instructions to the model changed", []toolset.Detail{}
-			if result.Outcome == check.NotLocked {
-				diff.Summary = "its instructions to the model should be read"
-			}
-			for _, detail := range result.Instructions.Details {
-				detail.Tool = "(instructions)"
-				diff.Details = append(diff.Details, detail)
-			}
-			describeDiff(&lines, diff)
-		}
-		for line := range strings.Lines(lines.String()) {
-			if line != "\n" {
-				out.WriteString("  | " + line)
-			}
-		}
+		servers[verdictOn(result)]++
 	}
 	var counts []string
-	for _, outcome := range []check.Outcome{check.Drifted, check.NotLocked, check.NotChecked, check.Changed, check.Unchanged, check.Skipped} {
-		if n := r.count(outcome); n > 0 {
-			counts = append(counts, plain.Number(n)+" "+word(outcome))
+	for _, verdict := range verdicts {
+		if n := servers[verdict]; n > 0 {
+			counts = append(counts, plain.Number(n)+" "+verdict)
 		}
 	}
 	if r.Pruned > 0 {
 		counts = append(counts, plain.Number(r.Pruned)+" more pruned")
 	}
-	fmt.Fprintf(out, "\n%s: %s.", plain.Count(len(r.Servers), "server"), strings.Join(counts, ", "))
-	if r.Updated {
-		fmt.Fprintf(out, " Wrote %s.", plain.Line(r.Lock))
-	} else if r.count(check.Drifted) > 0 {
-		out.WriteString(" Once you have read the changes, accept them with --update.")
+	return fmt.Sprintf("%s: %s.", plain.Count(len(r.Servers), "server"), strings.Join(counts, ", "))
+}
+
+// explain returns the lines under a server: what counts, in full; then the other
+// changes of tools in use; and only a count of the rest, and of noise.
+func (r checkReport) explain(result check.Result) (lines []string) {
+	for _, sentence := range r.sentences(result) {
+		lines = append(lines, plain.Line(sentence))
 	}
-	out.WriteByte('\n')
+	isNoise := func(d toolset.Detail) bool { return d.Severity == toolset.Noise && len(d.Flags) == 0 }
+	used, unused := slices.DeleteFunc(slices.Clone(result.Used), isNoise), slices.DeleteFunc(slices.Clone(result.Unused), isNoise)
+	verb := "to read"
+	if result.Outcome == check.Drifted && !result.Accepted {
+		verb = "failing the check"
+	}
+	lines = slices.Concat(lines, describeDetails(result.Failures, verb), describeDetails(used, "not failing the check"))
+	if len(unused) > 0 {
+		var names []string
+		for _, d := range unused {
+			names = append(names, d.Tool)
+		}
+		lines = append(lines, fmt.Sprintf("%s in tools that are not in use, the gravest %s: %s",
+			plain.Count(len(unused), "change"), gravest(unused).Severity, plain.Clip(strings.Join(slices.Compact(names), ", "), 120)))
+	}
+	if n := len(result.Used) - len(used) + len(result.Unused) - len(unused); n > 0 {
+		lines = append(lines, "noise: "+plain.Count(n, "change")+", which --json lists")
+	}
+	return lines
+}
+
+// sentences returns all that there is to say of a server, apart from its changes.
+func (r checkReport) sentences(result check.Result) (sentences []string) {
+	if result.Detail != "" {
+		sentences = append(sentences, result.Detail)
+	}
+	sentences = append(sentences, result.Notes...)
+	switch handle := cmp.Or(result.Name, result.URL); {
+	case result.Outcome == check.NotChecked:
+		return append(sentences, fmt.Sprintf("Give its saved tools/list with --tools %q, or record a skip with --update --skip %q.", handle+"=FILE", handle+"=REASON"))
+	case result.Outcome == check.NotLocked && !result.Accepted:
+		return append(sentences, r.Lock+" has no tool list for it; accept it with --update.")
+	}
+	return sentences
+}
+
+func describeDetails(details []toolset.Detail, verb string) []string {
+	if len(details) == 0 {
+		return nil
+	}
+	diff := gravest(details)
+	diff.Summary = plain.Count(len(details), "change") + " " + verb
+	var out bytes.Buffer
+	describeDiff(&out, diff)
+	return strings.FieldsFunc(out.String(), func(r rune) bool { return r == '\n' })
+}
+
+// gravest returns some details as a diff, with their highest severity and all of their flags.
+func gravest(details []toolset.Detail) toolset.Diff {
+	diff := toolset.Diff{Severity: toolset.None, Details: details}
+	for _, d := range details {
+		if d.Severity.AtLeast(diff.Severity) {
+			diff.Severity = d.Severity
+		}
+		diff.Flags = append(diff.Flags, d.Flags...)
+	}
+	diff.Flags = slices.Compact(slices.Sorted(slices.Values(diff.Flags)))
+	return diff
 }

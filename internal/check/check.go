@@ -1,6 +1,6 @@
 // Package check compares the servers of an MCP client's config with a lock of
 // the tool lists that a user has accepted. It needs no database, starts no
-// command, and sends none of a config's headers.
+// command, and sends a config's headers only when asked to.
 package check
 
 import (
@@ -11,7 +11,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/decide"
 	"github.com/mcpmonitor/mcp-monitor/record"
 	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
@@ -22,6 +24,9 @@ type Reading struct {
 	// instructions is null if the server gave none, and nil if that is not known.
 	instructions json.RawMessage
 	problem      string
+	signIn       bool // the problem is that it wants credentials
+	savedAt      *time.Time
+	note         string
 }
 
 func readingOf(tools []json.RawMessage, instructions json.RawMessage) Reading {
@@ -35,29 +40,6 @@ func readingOf(tools []json.RawMessage, instructions json.RawMessage) Reading {
 	return Reading{tools: list, instructions: instructions}
 }
 
-// Outcome is what came of checking one server.
-type Outcome string
-
-// The outcomes.
-const (
-	Unchanged  Outcome = "unchanged"
-	Changed    Outcome = "changed"     // below the threshold and with no flag
-	Drifted    Outcome = "drifted"     // from the threshold up, or with a flag
-	NotLocked  Outcome = "not-locked"  // read, but the lock has no list for it
-	NotChecked Outcome = "not-checked" // could not be read
-	Skipped    Outcome = "skipped"     // by the lock, with a reason
-)
-
-// Result is the outcome for one server. Its diffs are nil where nothing differs.
-type Result struct {
-	Name         string        `json:"name"`
-	URL          string        `json:"url"`
-	Outcome      Outcome       `json:"outcome"`
-	Detail       string        `json:"detail"`
-	Tools        *toolset.Diff `json:"tools"`
-	Instructions *toolset.Diff `json:"instructions"`
-}
-
 // Run is one comparison of servers with a lock.
 type Run struct {
 	Lock    *Lock
@@ -65,102 +47,57 @@ type Run struct {
 	FailOn  toolset.Severity
 	// Read returns a Reading for each server: it is Live.Read or Monitor.Read.
 	Read func(context.Context, []Server) []Reading
+	// SignIn is nil unless configs' headers are to be sent.
+	SignIn *SignIn
 
-	saved map[string]Reading
+	choices map[string]*choice
 }
 
-// Find returns the one server that a name or URL means.
-func (r *Run) Find(word string) (Server, error) {
-	found := slices.DeleteFunc(slices.Clone(r.Servers), func(s Server) bool { return !s.is(word) })
-	if len(found) == 1 {
-		return found[0], nil
-	}
-	if len(found) > 1 {
-		return Server{}, fmt.Errorf("several servers are named %.80q; give the URL", word)
-	}
-	var known []string
-	for _, s := range r.Servers[:min(len(r.Servers), 20)] {
-		known = append(known, cmp.Or(s.name(), s.URL))
-	}
-	return Server{}, fmt.Errorf("it names none of the servers (%s)", strings.Join(known, ", "))
-}
-
-// Assignment splits SERVER=VALUE, either side of which may itself hold "=".
-func (r *Run) Assignment(text string) (server Server, value string, err error) {
-	err = fmt.Errorf("it has no %q", "=")
-	for i := strings.LastIndex(text, "="); i >= 0; i = strings.LastIndex(text[:i], "=") {
-		if server, err = r.Find(strings.TrimSpace(text[:i])); err == nil {
-			return server, strings.TrimSpace(text[i+1:]), nil
-		}
-	}
-	return server, "", err
-}
-
-// UseSaved has a saved list stand in for reading a server, even a skipped one.
-// It refuses a second list that differs, as one of the two would go unchecked.
-func (r *Run) UseSaved(s Server, list *toolset.List) error {
-	if earlier := r.saved[s.key()].tools; earlier != nil && earlier.Hash() != list.Hash() {
-		return errors.New("that server already has another saved list; names that share a URL are one server")
-	}
-	tools := make([]json.RawMessage, len(list.Tools))
-	for i, tool := range list.Tools {
-		tools[i] = tool.Raw
-	}
-	if r.saved == nil {
-		r.saved = map[string]Reading{}
-	}
-	r.saved[s.key()] = readingOf(tools, nil)
-	return nil
-}
-
-// Skip records why a server is not checked, and keeps its list. An empty reason ends a skip.
-func (r *Run) Skip(s Server, reason string) { r.Lock.entryFor(s).Skip = reason }
-
-func (l *Lock) entryFor(s Server) *entry {
-	if l.entries == nil {
-		l.entries = map[string]*entry{}
-	}
-	e := cmp.Or(l.entries[s.key()], &entry{URL: s.URL})
-	e.Name, e.Transport = cmp.Or(s.name(), e.Name), cmp.Or(s.Transport, e.Transport)
-	l.entries[s.key()] = e
-	return e
-}
-
-// Compare reads the servers and returns how each differs from the lock. With
-// accept, what was read also goes into the Lock; nothing ever leaves it.
-func (r *Run) Compare(ctx context.Context, accept bool) ([]Result, error) {
+// Compare reads the servers and returns how each differs from the lock. What
+// was accepted also goes into the Lock; nothing ever leaves it.
+func (r *Run) Compare(ctx context.Context) ([]Result, error) {
 	readings := map[string]Reading{}
 	var wanted []Server
-	for _, s := range r.Servers {
-		saved, isSaved := r.saved[s.key()]
-		switch e := r.Lock.entries[s.key()]; {
-		case isSaved:
-			readings[s.key()] = saved
-		case e != nil && e.Skip != "":
+	for i := range r.Servers {
+		s := &r.Servers[i]
+		switch saved := r.choiceFor(*s).saved; {
+		case saved != nil:
+			readings[s.key()] = *saved
+		case r.locked(*s).Skip != "":
 		case s.target == "":
 			readings[s.key()] = Reading{problem: s.unreadable}
 		default:
-			wanted = append(wanted, s)
+			if err := r.signIn(s); err != nil {
+				readings[s.key()] = Reading{problem: fmt.Sprintf("It was not read: %v.", err)}
+			} else {
+				wanted = append(wanted, *s)
+			}
 		}
 	}
 	for i, reading := range r.Read(ctx, wanted) {
 		readings[wanted[i].key()] = reading
 	}
-	if err := ctx.Err(); err != nil {
-		return nil, err
+	if ctx.Err() != nil {
+		return nil, errors.New("the check was interrupted")
 	}
 	var results []Result
 	for _, s := range r.Servers {
+		locked := r.locked(s)
+		locked.list, locked.Instructions = s.secrets.hideList(locked.list), s.secrets.hideJSON(locked.Instructions)
 		result := Result{Name: s.name(), URL: s.URL}
-		locked := cmp.Or(r.Lock.entries[s.key()], &entry{})
-		switch reading, read := readings[s.key()]; {
+		switch now, read := readings[s.key()]; {
 		case !read:
 			result.Outcome, result.Detail = Skipped, locked.Skip
-		case reading.tools == nil:
-			result.Outcome, result.Detail = NotChecked, withoutTokens(reading.problem, s)
+		case now.tools == nil:
+			result.Outcome, result.Detail = NotChecked, s.secrets.hide(now.problem)
+			if now.signIn && len(s.headers) > 0 && r.SignIn == nil {
+				result.Notes = []string{"Its config has headers, which are sent only with --send-headers."}
+			}
 		default:
-			if r.judge(&result, locked, reading); accept {
-				r.accept(r.Lock.entryFor(s), reading, result)
+			now.tools, now.instructions = s.secrets.hideList(now.tools), s.secrets.hideJSON(now.instructions)
+			var err error
+			if result, err = r.settle(s, now); err != nil {
+				return nil, fmt.Errorf("%s: %w", cmp.Or(s.name(), s.URL), err)
 			}
 		}
 		results = append(results, result)
@@ -168,68 +105,87 @@ func (r *Run) Compare(ctx context.Context, accept bool) ([]Result, error) {
 	return results, nil
 }
 
-// withoutTokens hides in a sentence the parts of a server's path that its URL hides.
-func withoutTokens(sentence string, s Server) string {
-	dialled, shown := strings.Split(s.target, "/"), strings.Split(s.URL, "/")
-	for i := range min(len(dialled), len(shown)) {
-		if part, _, _ := strings.Cut(dialled[i], "?"); part != "" && strings.HasPrefix(shown[i], "{hidden-") {
-			sentence = strings.ReplaceAll(sentence, part, "{hidden}")
-		}
-	}
-	return sentence
-}
+// locked returns a server's entry, or an empty one that is not in the lock.
+func (r *Run) locked(s Server) *entry { return cmp.Or(r.Lock.entries[s.key()], &entry{}) }
 
-func (r *Run) judge(result *Result, locked *entry, now Reading) {
-	if locked.list == nil {
-		result.Outcome = NotLocked
-		// A list that is accepted unseen may be poisoned from the start.
-		result.Tools = suspicious(toolset.Compare(nil, now.tools))
-		result.Instructions = suspicious(toolset.CompareJSON(nil, nilIfEmpty(now.instructions)))
-		return
-	}
-	result.Outcome = Unchanged
-	note := func(diff toolset.Diff) *toolset.Diff {
-		if diff.Severity == toolset.None {
-			return nil
-		}
-		if record.Passes(diff.Severity, diff.Flags, r.FailOn) {
-			result.Outcome = Drifted
-		} else if result.Outcome == Unchanged {
-			result.Outcome = Changed
-		}
-		return &diff
-	}
-	result.Tools = note(toolset.Compare(locked.list, now.tools))
-	if locked.Instructions != nil && now.instructions != nil {
-		result.Instructions = note(toolset.CompareJSON(nilIfEmpty(locked.Instructions), nilIfEmpty(now.instructions)))
-	}
-}
-
-// suspicious returns the flagged part of a first reading, or nil if it has no flag but for its URLs.
-func suspicious(first toolset.Diff) *toolset.Diff {
-	if !slices.ContainsFunc(first.Flags, func(f toolset.Flag) bool { return f != toolset.FlagNewURL }) {
+// signIn readies a server's headers, if they are to be sent. Whoever can edit a
+// config can name any URL and any variable, so the lock must vouch for the pair.
+func (r *Run) signIn(s *Server) error {
+	if r.SignIn == nil {
 		return nil
 	}
-	first.Details = slices.DeleteFunc(first.Details, func(d toolset.Detail) bool { return len(d.Flags) == 0 })
-	return &first
+	strange := slices.DeleteFunc(s.variables(), func(name string) bool { return slices.Contains(r.locked(*s).Variables, name) })
+	if len(strange) > 0 && !r.choiceFor(*s).acceptAll {
+		return fmt.Errorf("the lock does not let this URL have %s; if the config is right, allow that with --send-headers --update", listVariables(strange))
+	}
+	return r.SignIn.prepare(s)
 }
 
-func nilIfEmpty(raw json.RawMessage) json.RawMessage {
-	if text := string(raw); text == "null" || text == `""` {
-		return nil
+// settle compares what was read with the lock, and accepts what the user chose to.
+func (r *Run) settle(s Server, now Reading) (Result, error) {
+	c, result := r.choiceFor(s), r.judge(s, now)
+	for _, name := range c.uses {
+		if !hasTool(now.tools, name) {
+			return result, fmt.Errorf("--uses names %.80q, which is not one of its tools", name)
+		}
 	}
-	return raw
+	switch {
+	case c.acceptAll:
+		r.accept(s, now, result)
+		result.Accepted = true
+	case len(c.acceptTools) > 0:
+		if err := r.locked(s).acceptTools(c.acceptTools, now, result); err != nil {
+			return result, err
+		}
+		result = r.judge(s, now)
+		result.Notes = append(result.Notes, fmt.Sprintf("Accepted as now served: %s.", strings.Join(c.acceptTools, ", ")))
+	}
+	return result, nil
 }
 
 // accept leaves noise out, so that a date in a description does not rewrite the lock each day.
-func (r *Run) accept(e *entry, now Reading, result Result) {
+func (r *Run) accept(s Server, now Reading, result Result) {
 	matters := func(diff *toolset.Diff) bool {
 		return diff != nil && (diff.Severity != toolset.Noise || record.Passes(diff.Severity, diff.Flags, r.FailOn))
 	}
+	e := r.Lock.entryFor(s)
 	if e.Skip = ""; e.list == nil || matters(result.Tools) {
 		e.list = now.tools
 	}
 	if e.Instructions == nil || matters(result.Instructions) {
 		e.Instructions = now.instructions
 	}
+	if s.credentials != nil {
+		e.Variables = s.variables()
+	}
+}
+
+// acceptTools takes the named tools as they are now. A renamed one goes by either name.
+func (e *entry) acceptTools(names []string, now Reading, result Result) error {
+	if e.list == nil {
+		return errors.New("the lock has no list for it, so accept the whole server")
+	}
+	for _, name := range names {
+		if name == Instructions && now.instructions != nil {
+			e.Instructions = now.instructions
+		} else if !hasTool(e.list, name) && !hasTool(now.tools, name) {
+			return fmt.Errorf("--accept names %.80q, which is a tool neither of the server nor of the lock", name)
+		}
+	}
+	if result.Tools != nil {
+		for name, former := range decide.FormerNames(result.Tools.Details) {
+			if slices.Contains(names, name) || slices.Contains(names, former) {
+				names = append(slices.Clip(names), name, former)
+			}
+		}
+	}
+	kept := slices.DeleteFunc(slices.Clone(e.list.Tools), func(t toolset.Tool) bool { return slices.Contains(names, t.Name) })
+	taken := slices.DeleteFunc(slices.Clone(now.tools.Tools), func(t toolset.Tool) bool { return !slices.Contains(names, t.Name) })
+	var err error
+	e.list, err = toolset.New(definitions(append(kept, taken...)))
+	return err
+}
+
+func hasTool(list *toolset.List, name string) bool {
+	return list != nil && slices.ContainsFunc(list.Tools, func(t toolset.Tool) bool { return t.Name == name })
 }

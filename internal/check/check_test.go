@@ -3,8 +3,10 @@ package check
 import (
 	"bytes"
 	"context"
+	"encoding/base64"
 	"encoding/json"
-	"slices"
+	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -18,6 +20,10 @@ func TestCredentialsInAURLAreNotStoredAndVariablesNotDialled(t *testing.T) {
 		"https://${U}:${P}@a.example/@me/mcp?token=${TOKEN}": {"https://a.example/@me/mcp", "https://a.example/@me/mcp"},
 		"https://a.example/${TEAM:-t0p}/mcp":                 {"https://a.example/${TEAM}/mcp", ""},
 		"https://a.example/mcp?team=$TEAM":                   {"https://a.example/mcp?team=$TEAM", ""},
+		"https://u:pa/s?s@a.example/mcp":                     {"https://a.example/mcp", ""},
+		"https://u:p@ss@a.example:8443/@me/mcp":              {"https://a.example:8443/@me/mcp", "https://a.example:8443/@me/mcp"},
+		"https://a.example:${PORT}/@me/mcp":                  {"https://a.example:${PORT}/@me/mcp", ""},
+		"http://[::1]:81/@me":                                {"http://[::1]:81/@me", "http://[::1]:81/@me"},
 		"${input:url}":                                       {"${input:url}", ""},
 	} {
 		if s := remote(written); s.URL != want[0] || s.target != want[1] || remote(s.URL).URL != s.URL {
@@ -31,20 +37,26 @@ func TestCredentialsInAURLAreNotStoredAndVariablesNotDialled(t *testing.T) {
 	}
 }
 
-func TestEveryShapeOfConfigGivesItsServers(t *testing.T) {
-	servers, err := parseConfig([]byte(`{
-		"mcpServers": {"a": {"url": "https://a.example/", "headers": {"X": 1}}, "off": {"url": "https://off.example/", "disabled": true},},
-		"servers": {"b": {"serverUrl": "https://b.example/"}}, /* a comment */
-		"mcp": {"servers": {"c": {"command": "npx", "args": ["-y", "mcp-remote@latest", "--header", "Origin: https://no.example", "https://c.example/", 3334]}}},
-		"mcp.servers": {"d": {"command": "fetch", "args": ["https://no.example/"]}},
-		"projects": {"/p": {"mcpServers": {"e": {"url": "https://e.example/"}, "f": {"command": "x"}}, "disabledMcpServers": ["f"]}}
-	} // the end`))
-	var got []string
-	for _, s := range merged(servers) {
-		got = append(got, s.name()+" "+s.target)
+func TestNoRandomTokenInAURLIsShownOrStored(t *testing.T) {
+	source, token := rand.NewChaCha8([32]byte{2}), make([]byte, 16)
+	for range 1000 {
+		_, _ = source.Read(token)
+		text := base64.RawURLEncoding.EncodeToString(token)
+		for _, form := range []string{"a.example/private_%s", "a.example/%s/mcp", "a.example/${TEAM}-%s", "a.example/mcp?p=%s", "a.example/mcp?%s", "u:%s@a.example/"} {
+			if s := remote("https://" + fmt.Sprintf(form, text)); strings.Contains(s.URL, text) || remote(s.URL).URL != s.URL {
+				t.Errorf("%s is stored as %s", text, s.URL)
+			}
+		}
 	}
-	if want := []string{"a https://a.example/", "b https://b.example/", "c https://c.example/", "e https://e.example/", "d "}; err != nil || !slices.Equal(got, want) {
-		t.Errorf("got %q, %v", got, err)
+}
+
+func TestASecretIsHiddenWhenEscapedOrCutOff(t *testing.T) {
+	s := secrets{}.with("Bearer ab/cdefgh").with("1")
+	if got := s.hide("1 bad key ab/cdefgh, or ab/cdef…"); got != "1 bad key {hidden}, or {hidden}…" {
+		t.Errorf("got %q", got)
+	}
+	if got := s.hideJSON([]byte(`{"a": "ab\/cdefgh", "b": "\u0061\""}`)); string(got) != `{"a": "{hidden}", "b": "\u0061\""}` {
+		t.Errorf("got %s", got)
 	}
 }
 
@@ -54,7 +66,7 @@ func TestPoisonedInstructionsAreShownBeforeTheyAreFirstLocked(t *testing.T) {
 		run.Read = func(context.Context, []Server) []Reading {
 			return []Reading{readingOf(nil, json.RawMessage(instructions))}
 		}
-		if results, err := run.Compare(t.Context(), true); err != nil || (results[0].Instructions != nil) != shown {
+		if results, err := run.Compare(t.Context()); err != nil || (results[0].Instructions != nil) != shown {
 			t.Errorf("%s: got %+v, %v", instructions, results, err)
 		}
 	}
@@ -67,7 +79,7 @@ func TestASecondSavedListNeverReplacesTheFirst(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if err := run.UseSaved(remote("https://a.example/mcp"), list); (err != nil) != (name == "b") {
+		if err := run.UseSaved(remote("https://a.example/mcp"), Saved{Tools: list}); (err != nil) != (name == "b") {
 			t.Errorf("list %d: got %v", i, err)
 		}
 	}

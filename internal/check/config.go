@@ -8,115 +8,106 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/pelletier/go-toml/v2"
 	"github.com/tailscale/hujson"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/textfile"
 )
 
 const (
 	maxConfig = 32 << 20
-	// maxOpeners bounds a config's depth, as hujson's parser recurses.
+	// maxOpeners bounds a config's depth, as the parsers recurse.
 	maxOpeners = 500_000
 )
 
-// usualConfigs are where clients keep a project's servers.
-var usualConfigs = []string{".mcp.json", "mcp.json", ".cursor/mcp.json", ".vscode/mcp.json", "claude_desktop_config.json"}
+var (
+	errEmpty     = errors.New("it is empty")
+	errNoSection = errors.New(`it has no "mcpServers", "servers", "mcp", "mcp_servers" or "context_servers", and is no map of servers, so it is not an MCP client's config`)
+)
 
-var errNoSection = errors.New(`it has no "mcpServers", "servers" or "mcp.servers", so it is not an MCP client's config`)
-
-// Servers returns the servers that args name, each a config file or a URL.
-// With none, it returns those of the lock and of the usual configs in the
-// current folder, unless such a config and the lock have no server in common.
-func Servers(args []string, lock *Lock, stdin io.Reader) ([]Server, error) {
-	var servers []Server
-	for _, arg := range args {
-		if strings.Contains(arg, "://") {
-			s := remote(arg)
-			if s.target == "" {
-				return nil, fmt.Errorf("%s: %s", s.URL, s.unreadable)
-			}
-			servers = append(servers, s)
-			continue
-		}
-		found, err := readConfig(arg, stdin)
-		if errors.Is(err, os.ErrNotExist) {
-			return nil, fmt.Errorf("there is no file %s; a URL must start with https:// or http://", remote(arg).URL)
-		} else if err != nil {
-			return nil, err
-		}
-		servers = append(servers, found...)
-	}
-	if len(args) == 0 {
-		for _, path := range usualConfigs {
-			found, err := readConfig(path, nil)
-			if err != nil && !errors.Is(err, os.ErrNotExist) {
-				return nil, err
-			}
-			if len(lock.entries) == 0 || slices.ContainsFunc(found, func(s Server) bool { return lock.entries[s.key()] != nil }) {
-				servers = append(servers, found...)
-			}
-		}
-		for _, e := range lock.entries {
-			servers = append(servers, e.server())
-		}
-	}
-	if len(servers) == 0 {
-		return nil, fmt.Errorf("there is no enabled server to check; name URLs, or a config such as %s", usualConfigs[0])
-	}
-	return merged(servers), nil
-}
-
-func readConfig(path string, stdin io.Reader) ([]Server, error) {
+// readConfig returns a config's enabled servers. Of the projects that a config
+// may list, it takes the one in the folder project, or all if that is empty.
+func readConfig(path string, stdin io.Reader, project string) ([]Server, error) {
 	text, err := textfile.Read(path, stdin, maxConfig)
 	if err != nil {
 		return nil, err
 	}
-	servers, err := parseConfig(text)
+	servers, err := parseConfig(text, filepath.Ext(path), project)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", textfile.Name(path), err)
 	}
 	return servers, nil
 }
 
-// section is an object that may hold servers: a whole config, its "mcp", or one of its projects.
-type section struct {
-	MCPServers map[string]json.RawMessage `json:"mcpServers"`
-	Servers    map[string]json.RawMessage `json:"servers"`
-	Dotted     map[string]json.RawMessage `json:"mcp.servers"`
-	Disabled   []string                   `json:"disabledMcpServers"`
-	MCP        *section                   `json:"mcp"`
-	Projects   map[string]*section        `json:"projects"`
-}
-
-var jsonPlace = regexp.MustCompile(`line \d+, column \d+`)
-
-func parseConfig(text []byte) ([]Server, error) {
+func parseConfig(text []byte, extension, project string) ([]Server, error) {
 	if len(bytes.TrimSpace(text)) == 0 {
-		return nil, errors.New("it is empty")
+		return nil, errEmpty
 	}
 	if bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) > maxOpeners {
 		return nil, errors.New("it holds more than 500,000 arrays and objects")
 	}
 	text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
-	text, err := hujson.Standardize(append(text, '\n'))
+	text, err := asJSON(append(text, '\n'), strings.ToLower(extension))
 	if err != nil {
-		// The rest of hujson's message may quote a header's value.
-		return nil, fmt.Errorf("%s: this is not JSON, even with comments and trailing commas", jsonPlace.FindString(err.Error()))
+		return nil, err
+	}
+	if entries := flatMap(text); entries != nil {
+		return new(section).enabled(entries)
 	}
 	var root section
 	if err := json.Unmarshal(text, &root); err != nil {
 		return nil, shapeError(err)
 	}
-	servers, found, err := root.servers()
+	servers, found, err := root.servers(project)
 	if err == nil && !found {
 		err = errNoSection
 	}
 	return servers, err
+}
+
+var (
+	tomlSection = regexp.MustCompile(`(?m)^\s*\[mcp_servers\b`)
+	yamlSection = regexp.MustCompile(`(?m)^mcpServers:`)
+	errorPlace  = regexp.MustCompile(`line \d+(, column \d+)?`)
+)
+
+// asJSON returns a config as plain JSON. Its errors give a place and no more,
+// as a parser's message may quote a header's value.
+func asJSON(text []byte, extension string) ([]byte, error) {
+	var file struct {
+		Servers any `toml:"mcp_servers" yaml:"mcpServers" json:"mcpServers"`
+	}
+	switch {
+	case extension == ".toml" || tomlSection.Match(text):
+		if err := toml.Unmarshal(text, &file); err != nil {
+			if wrong, ok := errors.AsType[*toml.DecodeError](err); ok {
+				line, column := wrong.Position()
+				return nil, fmt.Errorf("line %d, column %d: this is not TOML", line, column)
+			}
+			return nil, errors.New("it is not TOML: a key or table is given twice")
+		}
+	case extension == ".yaml" || extension == ".yml" || yamlSection.Match(text):
+		if err := yaml.Unmarshal(text, &file); err != nil {
+			return nil, fmt.Errorf("%s: this is not a config in YAML", cmp.Or(errorPlace.FindString(err.Error()), "line 1"))
+		}
+	default:
+		text, err := hujson.Standardize(text)
+		if err != nil {
+			return nil, fmt.Errorf("%s: this is not JSON, even with comments and trailing commas", errorPlace.FindString(err.Error()))
+		}
+		return text, nil
+	}
+	text, err := json.Marshal(file)
+	if err != nil {
+		return nil, errors.New("a server has a key that is not text, or a number that is not finite")
+	}
+	return text, nil
 }
 
 // shapeError words an error of encoding/json without Go's types.
@@ -131,25 +122,79 @@ func shapeError(err error) error {
 	return fmt.Errorf("%q cannot be a JSON %s", wrong.Field, wrong.Value)
 }
 
+// entries are servers by name, as a config has them.
+type entries map[string]json.RawMessage
+
+// isEntry reports whether raw is an object that says where a server is.
+func isEntry(raw json.RawMessage) bool {
+	var e struct {
+		URL, ServerURL, HTTPURL string
+		Command                 json.RawMessage
+	}
+	return json.Unmarshal(raw, &e) == nil && (e.URL+e.ServerURL+e.HTTPURL != "" || e.Command != nil && e.Command[0] != '{')
+}
+
+// flatMap returns the entries of a config that holds nothing else, as a plugin's
+// does, or nil. One entry is not enough: package.json has a "repository" with a "url".
+func flatMap(text []byte) entries {
+	var all entries
+	_ = json.Unmarshal(text, &all) // what is no object is refused later
+	delete(all, "$schema")
+	if len(all) == 0 || slices.ContainsFunc(slices.Collect(maps.Values(all)), func(raw json.RawMessage) bool { return !isEntry(raw) }) {
+		return nil
+	}
+	return all
+}
+
+// section is an object that may hold servers: a whole config, or one of its projects.
+type section struct {
+	MCPServers json.RawMessage `json:"mcpServers"` // Continue's is a list
+	Servers    entries         `json:"servers"`
+	Dotted     entries         `json:"mcp.servers"`
+	Zed        entries         `json:"context_servers"`
+	Disabled   []string        `json:"disabledMcpServers"`
+	// MCP holds opencode's servers, a section of VS Code's, or Gemini CLI's two lists.
+	MCP      json.RawMessage     `json:"mcp"`
+	Projects map[string]*section `json:"projects"`
+	Allowed  []string            `json:"-"`
+}
+
 // servers returns the enabled servers, and whether there was any place for them.
-func (s *section) servers() (servers []Server, found bool, err error) {
+func (s *section) servers(project string) (servers []Server, found bool, err error) {
 	if s == nil {
 		return nil, false, nil
 	}
-	for _, entries := range []map[string]json.RawMessage{s.MCPServers, s.Servers, s.Dotted} {
-		found = found || entries != nil
-		for _, name := range slices.Sorted(maps.Keys(entries)) {
-			var entry configEntry
-			if err := json.Unmarshal(entries[name], &entry); err != nil {
-				return nil, false, fmt.Errorf("server %.80q: %w", name, shapeError(err))
-			}
-			if !entry.Disabled && (entry.Enabled == nil || *entry.Enabled) && !slices.Contains(s.Disabled, name) {
-				servers = append(servers, entry.server(cmp.Or(name, "(no name)")))
-			}
-		}
+	var mcp struct {
+		Servers, MCPServers entries
+		Allowed, Excluded   []string
 	}
-	for _, inner := range append(slices.Collect(maps.Values(s.Projects)), s.MCP) {
-		more, has, err := inner.servers()
+	var opencode entries
+	if s.MCP != nil {
+		if json.Unmarshal(s.MCP, &opencode) != nil {
+			return nil, false, errors.New(`"mcp" is not an object`)
+		}
+		if err := json.Unmarshal(s.MCP, &mcp); err != nil {
+			return nil, false, fmt.Errorf(`in "mcp", %w`, shapeError(err))
+		}
+		maps.DeleteFunc(opencode, func(_ string, raw json.RawMessage) bool { return !isEntry(raw) })
+		s.Allowed, s.Disabled = mcp.Allowed, append(s.Disabled, mcp.Excluded...)
+	}
+	groups, err := mapOrList(s.MCPServers)
+	if err != nil {
+		return nil, false, err
+	}
+	for _, group := range append(groups, s.Servers, s.Dotted, s.Zed, mcp.Servers, mcp.MCPServers, opencode) {
+		more, err := s.enabled(group)
+		if err != nil {
+			return nil, false, err
+		}
+		servers, found = append(servers, more...), found || group != nil
+	}
+	for _, folder := range slices.Sorted(maps.Keys(s.Projects)) {
+		if project != "" && filepath.Clean(folder) != project {
+			continue
+		}
+		more, has, err := s.Projects[folder].servers(project)
 		if err != nil {
 			return nil, false, err
 		}
@@ -158,50 +203,37 @@ func (s *section) servers() (servers []Server, found bool, err error) {
 	return servers, found, nil
 }
 
-// configEntry has no member for headers or env, so nothing can send or store them.
-type configEntry struct {
-	Type      string            `json:"type"`
-	URL       string            `json:"url"`
-	ServerURL string            `json:"serverUrl"`
-	HTTPURL   string            `json:"httpUrl"`
-	Command   json.RawMessage   `json:"command"`
-	Args      []json.RawMessage `json:"args"`
-	Disabled  bool              `json:"disabled"`
-	Enabled   *bool             `json:"enabled"`
+// mapOrList reads "mcpServers". Names may repeat in a list, so each item is a group of its own.
+func mapOrList(raw json.RawMessage) ([]entries, error) {
+	var byName entries
+	if raw == nil || json.Unmarshal(raw, &byName) == nil {
+		return []entries{byName}, nil
+	}
+	var list []json.RawMessage
+	if json.Unmarshal(raw, &list) != nil {
+		return nil, errors.New(`"mcpServers" is neither an object nor a list`)
+	}
+	groups := []entries{{}}
+	for i, item := range list {
+		var named struct{ Name, Uses string }
+		if err := json.Unmarshal(item, &named); err != nil {
+			return nil, fmt.Errorf("server %d: %w", i+1, shapeError(err))
+		}
+		groups = append(groups, entries{cmp.Or(named.Name, named.Uses): item})
+	}
+	return groups, nil
 }
 
-func (e configEntry) server(name string) Server {
-	s := remote(cmp.Or(e.URL, e.ServerURL, e.HTTPURL, e.bridgedURL()))
-	if s.URL == "" {
-		if s = stdio(name); e.Command == nil {
-			s.unreadable = `Its entry has no "url" and no "command".`
+func (s *section) enabled(group entries) (servers []Server, err error) {
+	for _, name := range slices.Sorted(maps.Keys(group)) {
+		var entry configEntry
+		if err := json.Unmarshal(group[name], &entry); err != nil {
+			return nil, fmt.Errorf("server %.80q: %w", name, shapeError(err))
 		}
-		return s
-	}
-	if s.Names = []string{name}; strings.EqualFold(e.Type, "sse") {
-		s.Transport = "sse"
-	}
-	return s
-}
-
-var mcpRemote = regexp.MustCompile(`(?:^|[/\\])mcp-remote(?:@\S+|\.cmd)?$`)
-
-// bridgedURL returns the URL that a command gives to mcp-remote, if it does.
-func (e configEntry) bridgedURL() string {
-	var words []string
-	for _, raw := range append([]json.RawMessage{e.Command}, e.Args...) {
-		var text string
-		_ = json.Unmarshal(raw, &text) // a number or a list is no URL
-		words = append(words, strings.Fields(text)...)
-	}
-	if at := slices.IndexFunc(words, mcpRemote.MatchString); at >= 0 {
-		for i := at + 1; i < len(words); i++ {
-			word, before := strings.Trim(words[i], `"'`), words[i-1]
-			isValue := before == "--resource" || strings.HasSuffix(before, ":")
-			if !isValue && (strings.HasPrefix(word, "https://") || strings.HasPrefix(word, "http://")) {
-				return word
-			}
+		disabled := entry.Disabled || entry.Enabled != nil && !*entry.Enabled
+		if !disabled && !slices.Contains(s.Disabled, name) && (len(s.Allowed) == 0 || slices.Contains(s.Allowed, name)) {
+			servers = append(servers, entry.server(cmp.Or(name, "(no name)")))
 		}
 	}
-	return ""
+	return servers, nil
 }

@@ -55,7 +55,7 @@ func (l Live) Read(ctx context.Context, servers []Server) []Reading {
 			host.SetLimit(perHost)
 			var spacing time.Duration
 			for n, i := range places {
-				e := visit.Endpoint{Target: servers[i].target, Transport: servers[i].Transport}
+				e := visit.Endpoint{Target: servers[i].target, Transport: servers[i].Transport, Credentials: servers[i].credentials}
 				if spacing = max(spacing, min(visitor.CrawlDelay(ctx, e), longestDelay)); spacing > 0 && n > 0 {
 					_ = host.Wait()
 					delay.Sleep(ctx, spacing)
@@ -79,6 +79,7 @@ func readLive(ctx context.Context, visitor *visit.Visitor, e visit.Endpoint) (re
 			reading.problem = "private-address: It is at a loopback or private address, which is dialled only with --allow-private."
 		case seen.Read == nil:
 			reading.problem = fmt.Sprintf("%s: %s", seen.Status, seen.Detail)
+			reading.signIn = seen.Status == record.StatusAuthRequired
 		case seen.Read.Instructions == nil:
 			reading = readingOf(seen.Read.Tools, json.RawMessage("null"))
 		default:

@@ -29,13 +29,23 @@ const (
 )
 
 // Lock holds the tool lists that a user has accepted. The zero value is empty.
-type Lock struct{ entries map[string]*entry }
+type Lock struct {
+	entries map[string]*entry
+	// Exposed lists the servers whose URLs, as the file had them, hold a
+	// secret. Write leaves the secrets out.
+	Exposed []string
+}
 
 type entry struct {
 	Name      string `json:"name"`
 	URL       string `json:"url"`
 	Transport string `json:"transport"`
 	Skip      string `json:"skip"`
+	// Variables are those that may be expanded in the server's headers.
+	Variables []string `json:"variables"`
+	// Uses and Flags are the Tools and Flags of a decide.Interest.
+	Uses  []string       `json:"uses"`
+	Flags []toolset.Flag `json:"flags"`
 	// Instructions is null if the server gave none, and missing if that is not known.
 	Instructions json.RawMessage `json:"instructions"`
 	// Tools is nil if no list has been accepted.
@@ -53,6 +63,16 @@ func (e *entry) server() Server {
 		s.Names = []string{e.Name}
 	}
 	return s
+}
+
+func (l *Lock) entryFor(s Server) *entry {
+	if l.entries == nil {
+		l.entries = map[string]*entry{}
+	}
+	e := cmp.Or(l.entries[s.key()], &entry{URL: s.URL})
+	e.Name, e.Transport = cmp.Or(s.name(), e.Name), cmp.Or(s.Transport, e.Transport)
+	l.entries[s.key()] = e
+	return e
 }
 
 // ReadLock reads a lock. The error for a missing one matches os.ErrNotExist.
@@ -92,9 +112,18 @@ func parseLock(text []byte) (*Lock, error) {
 		if e == nil || e.Name == "" && e.URL == "" {
 			return nil, fmt.Errorf(`server %d has no "name" and no "url"`, i+1)
 		}
-		key := e.server().key()
-		if lock.entries[key] != nil {
+		s := e.server()
+		key, exposed := s.key(), s.dropped || len(s.secrets) > 0 || userinfo.MatchString(e.URL)
+		if exposed {
+			lock.Exposed = append(lock.Exposed, s.URL)
+		}
+		if earlier := lock.entries[key]; earlier != nil && earlier.URL != e.URL {
+			continue // the two differ only by a secret or by spelling
+		} else if earlier != nil {
 			return nil, fmt.Errorf("server %d repeats an earlier one", i+1)
+		}
+		if err := checkFlags(e.Flags); err != nil {
+			return nil, fmt.Errorf("server %d: %w", i+1, err)
 		}
 		if e.Skip = strings.TrimSpace(e.Skip); e.Tools != nil {
 			if e.list, err = toolset.New(e.Tools); err != nil {
@@ -154,6 +183,7 @@ func (l *Lock) encode() ([]byte, error) {
 				b = fmt.Appendf(b, "%q:%s,", member[0], quote(member[1]))
 			}
 		}
+		b = appendNames(appendNames(appendNames(b, "variables", e.Variables), "uses", e.Uses), "flags", e.Flags)
 		if e.Instructions != nil {
 			b = fmt.Appendf(b, `"instructions":%s,`, e.Instructions)
 		}
@@ -173,6 +203,34 @@ func (l *Lock) encode() ([]byte, error) {
 		return nil, err
 	}
 	return append(appendValue(nil, root, 0), '\n'), nil
+}
+
+func appendNames[Name ~string](b []byte, member string, names []Name) []byte {
+	if names == nil {
+		return b
+	}
+	b = fmt.Appendf(b, "%q:[", member)
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		b = append(append(b, quote(string(name))...), ',')
+	}
+	return append(b, "],"...)
+}
+
+// Lines returns where the entry of each result's server begins in the lock as
+// Write spells it, counting from 1. For a server with no entry, that is line 1.
+func (l *Lock) Lines(results []Result) []int {
+	text, _ := l.encode() // it was parsed
+	begins, keys, n := map[string]int{}, slices.Sorted(maps.Keys(l.entries)), 0
+	for line := range bytes.Lines(text) {
+		if n++; string(line) == "    {\n" {
+			begins[keys[len(begins)]] = n
+		}
+	}
+	lines := make([]int, len(results))
+	for i, result := range results {
+		lines[i] = max(1, begins[Server{Names: []string{result.Name}, URL: result.URL}.key()])
+	}
+	return lines
 }
 
 // toolDepth is the level of a lock from which members are a server's, and are sorted.

@@ -73,14 +73,17 @@ func (m Monitor) read(ctx context.Context, client *http.Client, s Server) (Readi
 		return Reading{problem: fmt.Sprintf("stale: The monitor last read it at %s, which is longer ago than --max-age %v.",
 			e.LastReadAt.UTC().Format(time.RFC3339), m.MaxAge)}, nil
 	}
-	var list struct{ Tools []json.RawMessage }
+	var list struct {
+		Tools        []json.RawMessage
+		Instructions json.RawMessage // an older monitor has none
+	}
 	if err := m.get(ctx, client, "/tools", url.Values{"server": {e.Server}, "endpoint": {e.URL}}, &list); err != nil {
 		return Reading{}, err
 	}
 	if list.Tools == nil {
 		return Reading{}, errors.New("the monitor's answer holds no tool list")
 	}
-	return readingOf(list.Tools, nil), nil
+	return readingOf(list.Tools, list.Instructions), nil
 }
 
 // get decodes an answer of the API, waiting as long as a 429 asks.

@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/egress"
+	"github.com/mcpmonitor/mcp-monitor/internal/secret"
 	"github.com/mcpmonitor/mcp-monitor/internal/visit"
 )
 
@@ -20,9 +21,13 @@ type Server struct {
 	URL       string
 	Transport string
 
-	target     string // what is dialled; empty if nothing may be
-	unreadable string // why there is no target
-	secretPath bool   // target's path holds what is more likely a key than an id
+	target      string // what is dialled; empty if nothing may be
+	unreadable  string // why there is no target
+	secretPath  bool   // target's path holds what is more likely a key than an id
+	dropped     bool   // the query as written held a credential
+	secrets     secrets
+	headers     []header
+	credentials *egress.Credentials // nil unless its headers are to be sent
 }
 
 // key is what a server and its entry in the lock have in common.
@@ -48,58 +53,50 @@ var (
 	variable        = regexp.MustCompile(`\$?\{[^{}]*\}|\$[A-Z_][A-Z0-9_]+|%[A-Z_]*[G-Z_][A-Z0-9_]+%|<[^<>]+>`)
 	variableDefault = regexp.MustCompile(`(\$\{\w+):-[^{}]*\}`)
 	userinfo        = regexp.MustCompile(`^([^/]*//)?[^/?#]*@`)
-	secretName      = regexp.MustCompile(`(?i)key|token|secret|passw|pwd|auth|sig|credential|session|bearer|jwt|^(code|pass|pat|config)$`)
-	uuid            = regexp.MustCompile(`^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$`)
-	longWord        = regexp.MustCompile(`[A-Za-z0-9]{16,}`)
-	keyPrefix       = regexp.MustCompile(`^(?:(?:sk|pk|rk|fc|tvly|ghp|gho|github_pat|glpat|xox[a-z])[-_]|eyJ)[\w.=-]{12,}$`)
+	// rawPassword matches userinfo whose password has a "/", "?" or "#" that is not escaped.
+	rawPassword = regexp.MustCompile(`^([^/]*//)[^/?#:\[]*:\d*[^/?#\d].*@`)
+	uuid        = regexp.MustCompile(`^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$`)
 )
-
-// tokenLike reports whether text looks made by a machine to be unguessable.
-func tokenLike(text string) bool {
-	return uuid.MatchString(text) || keyPrefix.MatchString(text) || slices.ContainsFunc(longWord.FindAllString(text, -1), func(word string) bool {
-		capitals := len(word) - len(strings.Map(func(r rune) rune {
-			if 'A' <= r && r <= 'Z' {
-				return -1
-			}
-			return r
-		}, word))
-		return strings.ContainsAny(word, "0123456789") || capitals > len(word)/4
-	})
-}
 
 // remote returns the server at a URL as a user wrote it. Credentials in its
 // userinfo and query are dropped. A path cannot be read without its token-like
 // parts, so those are dialled, and stand in Server.URL only as a short hash.
 func remote(written string) Server {
+	var s Server
 	text := variableDefault.ReplaceAllString(strings.TrimSpace(written), "$1}")
-	text, _, _ = strings.Cut(userinfo.ReplaceAllString(text, "$1"), "#")
+	text = userinfo.ReplaceAllString(text, "$1")
+	malformed := rawPassword.MatchString(variable.ReplaceAllString(text, "0"))
+	if malformed {
+		text = rawPassword.ReplaceAllString(text, "$1")
+	}
+	text, _, _ = strings.Cut(text, "#")
 	text, query, _ := strings.Cut(text, "?")
 	kept := slices.DeleteFunc(strings.Split(query, "&"), func(pair string) bool {
-		if decoded, err := url.QueryUnescape(pair); err == nil {
-			pair = decoded
-		}
-		name, value, _ := strings.Cut(pair, "=")
-		return pair == "" || secretName.MatchString(name) || tokenLike(cmp.Or(value, name))
+		s.dropped = s.dropped || secret.InQuery(pair)
+		return pair == "" || secret.InQuery(pair)
 	})
 	if query = strings.Join(kept, "&"); query != "" {
 		text += "?" + query
 	}
-	var s Server
-	if strings.Contains(text, "{hidden-") {
+	switch u, err := visit.Parse(text); {
+	case malformed:
+		s.unreadable = `Its URL has a "/", "?" or "#" in what seems to be a password.`
+	case strings.Contains(text, "{hidden-"):
 		s.unreadable = "The lock hides a token-like part of its URL, so name the config or the URL as an argument."
-	} else if variable.MatchString(text) {
-		s.unreadable = "Its URL has a variable, and variables are never expanded."
-	} else if u, err := visit.Parse(text); err != nil {
+	case variable.MatchString(text):
+		s.unreadable = "Its URL has a variable, and those in a URL are never expanded."
+	case err != nil:
 		s.unreadable = fmt.Sprintf("Its URL %v.", err)
-	} else {
+	default:
 		s.target, text = u.String(), u.String()
 	}
 	text, query, hasQuery := strings.Cut(text, "?")
 	parts := strings.Split(text, "/")
 	for i, part := range parts {
-		if isHost := i == 2 && parts[1] == ""; !isHost && tokenLike(part) && !variable.MatchString(part) {
+		if isHost := i == 2 && parts[1] == ""; !isHost && secret.LooksRandom(variable.ReplaceAllString(part, " ")) {
 			sum := sha256.Sum256([]byte(part))
 			parts[i], s.secretPath = fmt.Sprintf("{hidden-%x}", sum[:4]), s.secretPath || !uuid.MatchString(part)
+			s.secrets = append(s.secrets, part)
 		}
 	}
 	if s.URL = strings.ToValidUTF8(strings.Join(parts, "/"), "\uFFFD"); hasQuery {
@@ -108,12 +105,16 @@ func remote(written string) Server {
 	return s
 }
 
-// merged returns each server once, under all of its names, in the lock's order.
+// merged returns each server once, under all of its names and with the first
+// headers given for it, in the lock's order.
 func merged(servers []Server) (once []Server) {
 	slices.SortStableFunc(servers, func(a, b Server) int { return strings.Compare(a.key(), b.key()) })
 	for _, s := range servers {
 		if last := len(once) - 1; last >= 0 && once[last].key() == s.key() {
 			once[last].Names = append(once[last].Names, s.Names...)
+			if len(once[last].headers) == 0 {
+				once[last].headers = s.headers
+			}
 		} else {
 			once = append(once, s)
 		}

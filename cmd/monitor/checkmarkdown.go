@@ -1,0 +1,76 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/check"
+	"github.com/mcpmonitor/mcp-monitor/internal/plain"
+)
+
+const (
+	// maxMarkdown leaves room within the 65,536 characters of a comment on GitHub.
+	maxMarkdown = 60_000
+	// maxMarkdownServer keeps one server from crowding out the others.
+	maxMarkdownServer = 8_000
+	maxMarkdownLine   = 1_500
+)
+
+// markdown writes the report for a comment or a job summary. All text from
+// servers and configs stands in code, where no link, image, tag or mention works.
+func (r checkReport) markdown(out *bytes.Buffer) {
+	heading := "passed"
+	if slices.ContainsFunc(r.Servers, check.Result.Fails) {
+		heading = "failed"
+	} else if r.count(check.NotChecked) > 0 {
+		heading = "incomplete"
+	}
+	fmt.Fprintf(out, "### MCP check %s\n\n%s\n", heading, r.tally())
+	if r.awaitsAcceptance() {
+		out.WriteString("\nOnce you have read the changes, accept them with `--update`, or some with `--accept SERVER[=TOOL]`.\n")
+	}
+	results := r.failuresFirst()
+	for i, result := range results {
+		section := r.markdownSection(result)
+		if out.Len()+len(section) > maxMarkdown {
+			fmt.Fprintf(out, "\nThere is no room for %s more; `--format text` has all.\n", plain.Count(len(results)-i, "server"))
+			break
+		}
+		out.WriteString(section)
+	}
+}
+
+func (r checkReport) markdownSection(result check.Result) string {
+	title := plain.Clip(serverTitle(result), 300)
+	ticks := backticksAround(title)
+	section := fmt.Sprintf("\n**%s** %s %s %s\n", verdictOn(result), ticks, title, ticks)
+	lines := r.explain(result)
+	if len(lines) == 0 {
+		return section
+	}
+	var block strings.Builder
+	for i, line := range lines {
+		if block.Len() > maxMarkdownServer {
+			fmt.Fprintf(&block, "| … and %s more, which --format text has\n", plain.Count(len(lines)-i, "line"))
+			break
+		}
+		fmt.Fprintf(&block, "| %s\n", check.Visible([]byte(plain.Clip(line, maxMarkdownLine))))
+	}
+	// No line begins with a server's text, so none can close the fence.
+	fenced := "```text\n" + block.String() + "```\n"
+	if result.Outcome == check.Changed {
+		return section + "\n<details><summary>What changed</summary>\n\n" + fenced + "\n</details>\n"
+	}
+	return section + "\n" + fenced
+}
+
+// backticksAround returns a run of backticks that text does not hold.
+func backticksAround(text string) string {
+	ticks := "`"
+	for strings.Contains(text, ticks) {
+		ticks += "`"
+	}
+	return ticks
+}

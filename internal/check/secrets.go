@@ -1,0 +1,72 @@
+package check
+
+import (
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mcpmonitor/mcp-monitor/toolset"
+)
+
+// secrets are what a server was sent and may repeat, in an error or in a
+// definition, and what must then be neither shown nor stored.
+type secrets []string
+
+// shortestSecret keeps a value such as "1" from being hidden wherever it occurs.
+const shortestSecret = 6
+
+// with adds a header's value, without a scheme such as "Bearer".
+func (s secrets) with(value string) secrets {
+	if value = value[strings.LastIndex(value, " ")+1:]; len(value) < shortestSecret || strings.EqualFold(value, "bearer") {
+		return s
+	}
+	return append(slices.Clip(s), value)
+}
+
+// hide replaces each secret in text, and the start of one that was cut off with "…".
+func (s secrets) hide(text string) string {
+	for _, secret := range s {
+		text = strings.ReplaceAll(text, secret, "{hidden}")
+		for n := len(secret) - 1; n >= shortestSecret && strings.Contains(text, "…"); n-- {
+			text = strings.ReplaceAll(text, secret[:n]+"…", "{hidden}…")
+		}
+	}
+	return text
+}
+
+var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// hideJSON hides them in the strings of a value. Other strings keep their bytes.
+func (s secrets) hideJSON(raw json.RawMessage) json.RawMessage {
+	if len(s) == 0 || raw == nil {
+		return raw
+	}
+	return jsonString.ReplaceAllFunc(raw, func(literal []byte) []byte {
+		var text string
+		if json.Unmarshal(literal, &text) != nil || s.hide(text) == text {
+			return literal
+		}
+		return quote(s.hide(text))
+	})
+}
+
+func (s secrets) hideList(list *toolset.List) *toolset.List {
+	if len(s) == 0 || list == nil {
+		return list
+	}
+	tools := definitions(list.Tools)
+	for i, tool := range tools {
+		tools[i] = s.hideJSON(tool)
+	}
+	hidden, _ := toolset.New(tools) // only strings were changed
+	return hidden
+}
+
+func definitions(tools []toolset.Tool) []json.RawMessage {
+	raw := make([]json.RawMessage, len(tools))
+	for i, tool := range tools {
+		raw[i] = tool.Raw
+	}
+	return raw
+}
