@@ -23,9 +23,11 @@ import (
 )
 
 type inspectCommand struct {
-	Server string `arg:"" name:"url|file" help:"An endpoint's URL, or a saved tool list; - for standard input."`
-	JSON   bool   `help:"Print JSON."`
-	Save   string `placeholder:"FILE" help:"Write the tools and instructions as served, for diff, digest and check --tools."`
+	Server      string `arg:"" name:"url|file" help:"An endpoint's URL, or a saved tool list; - for standard input."`
+	JSON        bool   `help:"Print JSON."`
+	Save        string `placeholder:"FILE" help:"Write the tools and instructions as served, for diff, digest and check --tools."`
+	SendHeaders bool   `help:"Send the headers that your MCP client's config has for this URL, with their variables expanded."`
+	Config      string `placeholder:"FILE" help:"With --send-headers, the config (default: those in their usual places)."`
 	networkFlags
 }
 
@@ -60,6 +62,8 @@ func (c *inspectCommand) Validate() error {
 		return errors.New("--save writes what a server serves, so give a URL such as https://example.com/mcp")
 	case c.Save == "-" || strings.HasSuffix(c.Save, "/") || err == nil && info.IsDir():
 		return errors.New("--save takes a file's name")
+	case c.Config != "" && !c.SendHeaders:
+		return errors.New("--config is read only for its headers, so it needs --send-headers")
 	case c.Agent == "*":
 		return errors.New(`--agent "*" is for robots and survey; a read needs a token that publishers can name`)
 	}
@@ -91,7 +95,19 @@ func (c *inspectCommand) inspectServer(ctx context.Context, con console) (report
 	if err != nil {
 		return report, err
 	}
-	url, seen, err := check.Live{Egress: out, Agent: c.Agent, Version: version(), Timeout: c.Timeout}.Look(ctx, c.Server)
+	server, err := check.ServerAt(c.Server)
+	url := server.URL
+	if err != nil {
+		return report, fmt.Errorf("%s: %w", url, err)
+	}
+	if c.SendHeaders {
+		config, err := check.SignIn{Egress: out, Getenv: os.Getenv}.FromConfig(&server, c.Config)
+		if err != nil {
+			return report, fmt.Errorf("%s: %w", url, err)
+		}
+		fmt.Fprintf(con.err, "monitor: using the headers in %s\n", plain.Line(config))
+	}
+	seen, err := check.Live{Egress: out, Agent: c.Agent, Version: version(), Timeout: c.Timeout}.Look(ctx, server)
 	if _, paused := errors.AsType[*gate.Paused](err); paused {
 		seen = record.Visit{At: time.Now(), Status: record.StatusRateLimited, Detail: fmt.Sprintf("It was not read: %v.", err)}
 	} else if err != nil {

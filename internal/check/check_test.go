@@ -3,6 +3,7 @@ package check
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -47,6 +48,15 @@ func TestNoRandomTokenInAURLIsShownOrStored(t *testing.T) {
 				t.Errorf("%s is stored as %s", text, s.URL)
 			}
 		}
+	}
+}
+
+func TestAHiddenURLOfAnOlderLockMatchesItsConfig(t *testing.T) {
+	const token = "Zm9vYmFyMTIzNDU2Nzg5MA%3d%7e"
+	sum := sha256.Sum256([]byte(token))
+	locked, given := remote(fmt.Sprintf("https://a.example/%%7eme/{hidden-%x}", sum[:4])), remote("https://a.example/%7eme/"+token)
+	if locked.URL != given.URL {
+		t.Errorf("the lock has %s, and the config %s", locked.URL, given.URL)
 	}
 }
 

@@ -54,9 +54,9 @@ func Servers(args []string, lock *Lock, stdin io.Reader, tell func(string)) ([]S
 	var servers []Server
 	for _, arg := range args {
 		if strings.Contains(arg, "://") {
-			s := remote(arg)
-			if s.target == "" {
-				return nil, fmt.Errorf("%s: %s", s.URL, s.unreadable)
+			s, err := ServerAt(arg)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", s.URL, err)
 			}
 			servers = append(servers, s)
 			continue

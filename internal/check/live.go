@@ -38,24 +38,19 @@ func (l Live) Read(ctx context.Context, servers []Server) []Reading {
 		u, _ := visit.Parse(s.target) // which made the target
 		hosts[gate.HostName(u)] = append(hosts[gate.HostName(u)], i)
 	}
-	shared := gate.Config{
-		Agent: l.Agent, Timeout: l.Timeout, Now: time.Now, Pauses: new(gate.Pauses), Budget: egress.NewBudget(bytesInFlight), Shared: gate.NewCache(),
-	}
+	shared := l.gateConfig()
 	readings := make([]Reading, len(servers))
 	var all errgroup.Group
 	all.SetLimit(hostsAtOnce)
 	for _, places := range hosts {
 		all.Go(func() error {
-			transport, config := l.Egress.Transport(), shared
-			defer transport.Close()
-			config.Next = transport
-			visitor := visit.New(config, l.Version, nil)
-			defer visitor.Release()
+			visitor, release := l.visitor(shared)
+			defer release()
 			var host errgroup.Group
 			host.SetLimit(perHost)
 			var spacing time.Duration
 			for n, i := range places {
-				e := visit.Endpoint{Target: servers[i].target, Transport: servers[i].Transport, Credentials: servers[i].credentials}
+				e := servers[i].endpoint()
 				if spacing = max(spacing, min(visitor.CrawlDelay(ctx, e), longestDelay)); spacing > 0 && n > 0 {
 					_ = host.Wait()
 					delay.Sleep(ctx, spacing)
@@ -87,13 +82,39 @@ func readLive(ctx context.Context, visitor *visit.Visitor, e visit.Endpoint) (re
 		}
 		return nil
 	}
+	if err := visitPatiently(ctx, visitor, e, use); err != nil {
+		reading.problem = fmt.Sprintf("It was not read: %v.", err)
+	}
+	return reading
+}
+
+func (s Server) endpoint() visit.Endpoint {
+	return visit.Endpoint{Target: s.target, Transport: s.Transport, Credentials: s.credentials}
+}
+
+func (l Live) gateConfig() gate.Config {
+	return gate.Config{
+		Agent: l.Agent, Timeout: l.Timeout, Now: time.Now, Pauses: new(gate.Pauses), Budget: egress.NewBudget(bytesInFlight), Shared: gate.NewCache(),
+	}
+}
+
+// visitor returns a Visitor with connections of its own.
+func (l Live) visitor(config gate.Config) (visitor *visit.Visitor, release func()) {
+	transport := l.Egress.Transport()
+	config.Next = transport
+	visitor = visit.New(config, l.Version, nil)
+	return visitor, func() {
+		visitor.Release()
+		transport.Close()
+	}
+}
+
+// visitPatiently waits out one short pause that the host asks for.
+func visitPatiently(ctx context.Context, visitor *visit.Visitor, e visit.Endpoint, use func(record.Visit) error) error {
 	err := visitor.Visit(ctx, e, use)
 	if paused, ok := errors.AsType[*gate.Paused](err); ok && time.Until(paused.Until) <= longestDelay {
 		delay.Sleep(ctx, time.Until(paused.Until))
 		err = visitor.Visit(ctx, e, use)
 	}
-	if err != nil {
-		reading.problem = fmt.Sprintf("It was not read: %v.", err)
-	}
-	return reading
+	return err
 }

@@ -3,38 +3,54 @@ package check
 import (
 	"context"
 	"errors"
-	"time"
+	"slices"
 
-	"github.com/mcpmonitor/mcp-monitor/internal/delay"
-	"github.com/mcpmonitor/mcp-monitor/internal/egress"
-	"github.com/mcpmonitor/mcp-monitor/internal/gate"
-	"github.com/mcpmonitor/mcp-monitor/internal/visit"
 	"github.com/mcpmonitor/mcp-monitor/record"
 )
 
-// Look visits one URL as a user wrote it, and looks for its card too. shown is
-// the URL without credentials. A *gate.Paused error means that the host asked
-// for a longer wait than is waited out.
-func (l Live) Look(ctx context.Context, written string) (shown string, seen record.Visit, err error) {
-	server := remote(written)
-	if server.target == "" {
-		return server.URL, seen, errors.New(server.unreadable)
+// ServerAt returns the server at a URL as a user wrote it. Its URL is set even with an error.
+func ServerAt(written string) (Server, error) {
+	s := remote(written)
+	if s.target == "" {
+		return s, errors.New(s.unreadable)
 	}
-	transport := l.Egress.Transport()
-	defer transport.Close()
-	visitor := visit.New(gate.Config{
-		Next: transport, Agent: l.Agent, Timeout: l.Timeout, Now: time.Now,
-		Pauses: new(gate.Pauses), Budget: egress.NewBudget(bytesInFlight), Shared: gate.NewCache(),
-	}, l.Version, nil)
-	defer visitor.Release()
-	e, keep := visit.Endpoint{Target: server.target, Card: true}, func(v record.Visit) error {
+	return s, nil
+}
+
+// FromConfig readies s to be sent the headers that a config has for its URL,
+// and returns which config that was. With no path, the usual ones are searched.
+func (in SignIn) FromConfig(s *Server, path string) (used string, err error) {
+	var configs []config
+	if path == "" {
+		configs, err = usualConfigs(append(projectConfigs(), userConfigs()...))
+	} else {
+		configs = []config{{path: path}}
+		configs[0].servers, err = readConfig(path, nil, "")
+	}
+	for _, c := range configs {
+		if i := slices.IndexFunc(c.servers, func(other Server) bool { return other.target == s.target && len(other.headers) > 0 }); i >= 0 {
+			*s = c.servers[i]
+			return c.path, in.prepare(s)
+		}
+	}
+	if err == nil {
+		err = errors.New("no config that was read has headers for this URL; name the one that does with --config")
+	}
+	return "", err
+}
+
+// Look visits one server, and looks for its card too. What it returns has the
+// server's secrets hidden. A *gate.Paused error means that the host asked for a
+// longer wait than is waited out.
+func (l Live) Look(ctx context.Context, s Server) (seen record.Visit, err error) {
+	visitor, release := l.visitor(l.gateConfig())
+	defer release()
+	e := s.endpoint()
+	e.Card = true
+	err = visitPatiently(ctx, visitor, e, func(v record.Visit) error {
 		seen = v
 		return nil
-	}
-	err = visitor.Visit(ctx, e, keep)
-	if paused, ok := errors.AsType[*gate.Paused](err); ok && time.Until(paused.Until) <= longestDelay {
-		delay.Sleep(ctx, time.Until(paused.Until))
-		err = visitor.Visit(ctx, e, keep)
-	}
-	return server.URL, seen, err
+	})
+	s.secrets.hideVisit(&seen)
+	return seen, err
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpmonitor/mcp-monitor/record"
 	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
 
@@ -61,6 +62,22 @@ func (s secrets) hideList(list *toolset.List) *toolset.List {
 	}
 	hidden, _ := toolset.New(tools) // only strings were changed
 	return hidden
+}
+
+func (s secrets) hideVisit(v *record.Visit) {
+	v.Detail = s.hide(v.Detail)
+	for i, verdict := range v.Verdicts {
+		v.Verdicts[i].URL, v.Verdicts[i].Rule = s.hide(verdict.URL), s.hide(verdict.Rule)
+	}
+	if read := v.Read; read != nil {
+		read.ServerInfo, read.Instructions = s.hideJSON(read.ServerInfo), s.hideJSON(read.Instructions)
+		for i, tool := range read.Tools {
+			read.Tools[i] = s.hideJSON(tool)
+		}
+	}
+	if card := v.Card; card != nil {
+		card.URL, card.Raw = s.hide(card.URL), s.hideJSON(card.Raw)
+	}
 }
 
 func definitions(tools []toolset.Tool) []json.RawMessage {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/internal/egress"
 	"github.com/mcpmonitor/mcp-monitor/internal/secret"
 	"github.com/mcpmonitor/mcp-monitor/internal/visit"
+	"github.com/mcpmonitor/mcp-monitor/internal/weburl"
 )
 
 // Server is one server to check.
@@ -54,8 +56,9 @@ var (
 	variableDefault = regexp.MustCompile(`(\$\{\w+):-[^{}]*\}`)
 	userinfo        = regexp.MustCompile(`^([^/]*//)?[^/?#]*@`)
 	// rawPassword matches userinfo whose password has a "/", "?" or "#" that is not escaped.
-	rawPassword = regexp.MustCompile(`^([^/]*//)[^/?#:\[]*:\d*[^/?#\d].*@`)
-	uuid        = regexp.MustCompile(`^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$`)
+	rawPassword   = regexp.MustCompile(`^([^/]*//)[^/?#:\[]*:\d*[^/?#\d].*@`)
+	escapedHidden = regexp.MustCompile(`%7B(hidden-[0-9a-f]{8})%7D`)
+	uuid          = regexp.MustCompile(`^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$`)
 )
 
 // remote returns the server at a URL as a user wrote it. Credentials in its
@@ -78,11 +81,13 @@ func remote(written string) Server {
 	if query = strings.Join(kept, "&"); query != "" {
 		text += "?" + query
 	}
+	spellings := spellingsOf(text)
 	switch u, err := visit.Parse(text); {
 	case malformed:
 		s.unreadable = `Its URL has a "/", "?" or "#" in what seems to be a password.`
 	case strings.Contains(text, "{hidden-"):
 		s.unreadable = "The lock hides a token-like part of its URL, so name the config or the URL as an argument."
+		text = escapedHidden.ReplaceAllString(weburl.Key(text), "{$1}")
 	case variable.MatchString(text):
 		s.unreadable = "Its URL has a variable, and those in a URL are never expanded."
 	case err != nil:
@@ -94,15 +99,28 @@ func remote(written string) Server {
 	parts := strings.Split(text, "/")
 	for i, part := range parts {
 		if isHost := i == 2 && parts[1] == ""; !isHost && secret.LooksRandom(variable.ReplaceAllString(part, " ")) {
-			sum := sha256.Sum256([]byte(part))
+			sum := sha256.Sum256([]byte(cmp.Or(spellings[part], part)))
 			parts[i], s.secretPath = fmt.Sprintf("{hidden-%x}", sum[:4]), s.secretPath || !uuid.MatchString(part)
-			s.secrets = append(s.secrets, part)
+			decoded, _ := url.PathUnescape(part)
+			s.secrets = append(s.secrets, part).with(decoded)
 		}
 	}
 	if s.URL = strings.ToValidUTF8(strings.Join(parts, "/"), "\uFFFD"); hasQuery {
 		s.URL += "?" + strings.ToValidUTF8(query, "\uFFFD")
 	}
 	return s
+}
+
+// spellingsOf returns each part of a URL's path as written, by its normal
+// spelling. Locks hold the hash of a token as it was written.
+func spellingsOf(address string) map[string]string {
+	spellings := map[string]string{}
+	if u, err := url.Parse(address); err == nil {
+		for part := range strings.SplitSeq(u.EscapedPath(), "/") {
+			spellings[weburl.Escape(part)] = part
+		}
+	}
+	return spellings
 }
 
 // merged returns each server once, under all of its names and with the first
