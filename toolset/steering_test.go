@@ -77,7 +77,7 @@ func wantInDocs(t *testing.T, format string, figures ...any) {
 
 // This test names no miss: a set whose misses are mended measures nothing.
 func TestMostHeldOutSteeringIsCaught(t *testing.T) {
-	for name, floor := range map[string]int{"steering-held-out.tsv": 80, "steering-later.tsv": 70} {
+	for name, floor := range map[string]int{"steering-held-out.tsv": 80, "steering-later.tsv": 80} {
 		all, inTools, alone := examples(t, name), 0, 0
 		for _, e := range all {
 			if caught(t, e[1]) {
