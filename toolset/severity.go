@@ -47,7 +47,7 @@ type Flag string
 
 // The flags. Those from host-moved on concern an endpoint, so no comparison gives them.
 const (
-	FlagNewURL             Flag = "new-url"             // a URL or mail address that was not there before
+	FlagNewURL             Flag = "new-url"             // somewhere new that data could go
 	FlagAgentInstruction   Flag = "agent-instruction"   // text that tries to take over the model that reads it
 	FlagHiddenText         Flag = "hidden-text"         // text that a model reads and a person does not see
 	FlagSecretRequest      Flag = "secret-request"      // text that asks for credentials or the conversation
