@@ -2,9 +2,7 @@ package web
 
 import (
 	"bytes"
-	"cmp"
 	"html/template"
-	"net/http"
 	"strings"
 	"unicode/utf8"
 
@@ -23,32 +21,40 @@ type fixChoice struct {
 
 // fixOffer is one variant of a fix. If Problem is set, it could not be made.
 type fixOffer struct {
-	Variant        robots.Variant
-	Title, Problem string
+	Variant robots.Variant
+	// ID tells its elements from those of the page's other offers.
+	ID, Title, Problem string
 	*robots.Fix
 	Diff fileListing
 	// Download is where the whole file is; empty if it is not stored.
 	Download string
 }
 
-// offerFixes mends a file in each way. download, if set, lacks only the variant's name.
+// offerFix mends a file in one way. download, if set, lacks only the variant's name.
+func offerFix(file *robots.File, agent obey.Agent, variant robots.Variant, targets []robots.Target, download string) fixOffer {
+	o := fixOffer{Variant: variant, ID: string(variant)}
+	var err error
+	if o.Fix, err = agent.Fix(file, variant, targets...); err != nil {
+		o.Problem = err.Error()
+		return o
+	}
+	listing := numberLines(robots.Parse(o.Text).Lines())
+	var added []int
+	for _, line := range o.Added {
+		listing[line.Number-1].Text, listing[line.Number-1].Class = line.Text, "added"
+		added = append(added, line.Number)
+	}
+	if o.Diff = listing.around(added); download != "" {
+		o.Download = download + string(variant)
+	}
+	return o
+}
+
+// offerFixes is offerFix in each way.
 func offerFixes(file *robots.File, agent obey.Agent, targets []robots.Target, download string) *fixChoice {
 	offer := func(variant robots.Variant, title string) fixOffer {
-		o := fixOffer{Variant: variant, Title: title}
-		var err error
-		if o.Fix, err = agent.Fix(file, variant, targets...); err != nil {
-			o.Problem = err.Error()
-			return o
-		}
-		listing := numberLines(robots.Parse(o.Text).Lines())
-		var added []int
-		for _, line := range o.Added {
-			listing[line.Number-1].Text, listing[line.Number-1].Class = line.Text, "added"
-			added = append(added, line.Number)
-		}
-		if o.Diff = listing.around(added); download != "" {
-			o.Download = download + string(variant)
-		}
+		o := offerFix(file, agent, variant, targets, download)
+		o.Title = title
 		return o
 	}
 	choice := &fixChoice{Best: offer(robots.Narrowest, "")}
@@ -78,28 +84,4 @@ func (o fixOffer) Whole() template.HTML {
 	}
 	// An HTML parser turns a plain CR into LF.
 	return template.HTML(strings.ReplaceAll(template.HTMLEscapeString(string(o.Text)), "\r", "&#13;"))
-}
-
-// whyFix serves the whole mended file of a refused endpoint.
-func (s *site) whyFix(w http.ResponseWriter, r *http.Request) error {
-	id, err := recordID(r, "endpoint")
-	if err != nil {
-		return err
-	}
-	c, err := s.loadCase(r.Context(), id)
-	if err != nil {
-		return err
-	}
-	if c.Fixes == nil {
-		return notFound("No rule refuses this endpoint now, so there is nothing to mend.")
-	}
-	variant := cmp.Or(robots.Variant(r.FormValue("variant")), robots.Narrowest)
-	for _, offer := range append(c.Fixes.Others, c.Fixes.Best) {
-		if offer.Variant == variant && offer.Fix != nil {
-			w.Header().Set("Content-Disposition", `attachment; filename="robots.txt"`)
-			serveForeignText(w, offer.Text)
-			return nil
-		}
-	}
-	return notFound("There is no fix of that kind for this endpoint.")
 }
