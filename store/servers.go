@@ -70,15 +70,17 @@ func (s *Store) UnknownServers(ctx context.Context, names []string) ([]string, e
 
 // Calm says for how long a server has been seen not to change.
 type Calm struct {
-	// ChangedAt is its last change that a caller could notice: of tools, instructions
-	// or card, if it is flagged or at least of wording; or a breaking one of its entry.
+	// ChangedAt is its last change that a caller could notice: of tools or instructions,
+	// if it is flagged or at least of wording; of its card, unless it is noise; or a
+	// breaking one of its entry.
 	ChangedAt *time.Time
 	// WatchedSince is when the unbroken watch of all its listed endpoints began.
 	WatchedSince *time.Time
 }
 
 // noticeable is the condition on changes c that a caller of the server could notice.
-var noticeable = `CASE WHEN c.kind IN ('tools', 'instructions', 'card') THEN ` + passing(toolset.Wording) + `
+var noticeable = `CASE WHEN c.kind IN ('tools', 'instructions') THEN ` + passing(toolset.Wording) + `
+	WHEN c.kind = 'card' THEN ` + passing(toolset.Info) + `
 	ELSE c.kind = 'registry' AND c.severity = 'breaking' END`
 
 // Calm returns a server's Calm. Failed or refused visits break the watch if they
