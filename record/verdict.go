@@ -27,6 +27,8 @@ type RobotsFile struct {
 	// StandIn is set if this is an earlier file, which holds because the latest
 	// answer was neither a file nor a 404 or 410. It words that answer: "403 Forbidden".
 	StandIn string
+	// ServedFrom is the URL at which its redirects ended; empty if there were none.
+	ServedFrom string
 }
 
 // Verdict is a decision on one URL, with the file that it came from. Where the

@@ -29,16 +29,18 @@ func (s *Store) saveRobotsFiles(ctx context.Context, files []*record.RobotsFile)
 		statuses []int
 		bodies   [][]byte
 		times    []time.Time
+		sources  []*string
 	)
 	for _, f := range slices.CompactFunc(latest, func(a, b *record.RobotsFile) bool { return a.URL == b.URL }) {
 		urls, statuses, bodies, times = append(urls, storable(f.URL)), append(statuses, f.Status), append(bodies, f.Body), append(times, f.FetchedAt)
+		sources = append(sources, nullable(storable(f.ServedFrom)))
 	}
 	// Assigning the old body keeps a large one from being written again.
 	_, err := s.pool.Exec(ctx, `
-		INSERT INTO robots_files AS f (url, status, body, fetched_at)
-		SELECT * FROM unnest($1::text[], $2::integer[], $3::bytea[], $4::timestamptz[])
-		ON CONFLICT (url) DO UPDATE SET status = excluded.status, fetched_at = excluded.fetched_at,
-			body = CASE WHEN f.body = excluded.body THEN f.body ELSE excluded.body END`, urls, statuses, bodies, times)
+		INSERT INTO robots_files AS f (url, status, body, fetched_at, served_from)
+		SELECT * FROM unnest($1::text[], $2::integer[], $3::bytea[], $4::timestamptz[], $5::text[])
+		ON CONFLICT (url) DO UPDATE SET status = excluded.status, fetched_at = excluded.fetched_at, served_from = excluded.served_from,
+			body = CASE WHEN f.body = excluded.body THEN f.body ELSE excluded.body END`, urls, statuses, bodies, times, sources)
 	return make([]struct{}, len(files)), err
 }
 
@@ -54,7 +56,8 @@ func (s *Store) NewestRobotsFile(ctx context.Context, fileURL string, before tim
 	// be pages, which only the parser can tell from files, so each is a candidate.
 	rows, _ := s.pool.Query(ctx, `
 		WITH kept AS (
-			SELECT status, body, fetched_at FROM robots_files WHERE url = $1 AND fetched_at < coalesce($2::timestamptz, 'infinity')
+			SELECT status, body, fetched_at, coalesce(served_from, '') FROM robots_files
+			WHERE url = $1 AND fetched_at < coalesce($2::timestamptz, 'infinity')
 		), copies AS (
 			SELECT v.file_status, v.file, c.keep_head, c.splice, c.keep_tail, max(c.at) AS at
 			FROM verdicts v, LATERAL (VALUES
@@ -65,11 +68,11 @@ func (s *Store) NewestRobotsFile(ctx context.Context, fileURL string, before tim
 			GROUP BY 1, 2, 3, 4, 5
 		)
 		SELECT * FROM kept UNION ALL
-		SELECT file_status, (SELECT `+latestFile+` FROM blobs b WHERE b.hash = v.file), at FROM copies v
+		SELECT file_status, (SELECT `+latestFile+` FROM blobs b WHERE b.hash = v.file), at, '' FROM copies v
 		ORDER BY 3 DESC`, storable(fileURL), limit) // the rows carry the error too
 	var newest *record.RobotsFile
 	file := record.RobotsFile{URL: fileURL}
-	_, err := pgx.ForEachRow(rows, []any{&file.Status, &file.Body, &file.FetchedAt}, func() error {
+	_, err := pgx.ForEachRow(rows, []any{&file.Status, &file.Body, &file.FetchedAt, &file.ServedFrom}, func() error {
 		if answer := (&robots.Response{Status: file.Status, Body: file.Body}); newest == nil && obey.StandIn(answer, answer.File()) == "" {
 			newest = new(file)
 		}

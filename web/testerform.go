@@ -33,8 +33,11 @@ type testerForm struct {
 	Stored string
 	// Ruling is the stored verdict that File came from, if it did.
 	Ruling *store.Ruling
+	// Superseded is set if File is that verdict's own, and we have since seen other rules.
+	Superseded bool
 
 	siteAgent string // the token that this site's crawler goes by
+	newest    bool   // File is the newest of Ruling's origin
 }
 
 // readTesterForm fills in as much as it can, so that a problem loses nothing that was typed.
@@ -62,7 +65,7 @@ func (s *site) readTesterForm(r *http.Request) (f testerForm, err error) {
 	case r.Form.Has("verdict"):
 		var id int64
 		if id, err = recordID(r, "verdict"); err == nil {
-			err = s.loadStored(r, &f, id)
+			err = s.loadStored(r, &f, id, r.Form.Has("newest"))
 		}
 	case r.Form.Has("z"):
 		f.File, err = unpackFile(r.FormValue("z"))
@@ -91,14 +94,20 @@ func (s *site) pickStored(r *http.Request, f *testerForm) error {
 			return err
 		}
 		if evidence.Own != 0 {
-			return s.loadStored(r, f, evidence.Own)
+			return s.loadStored(r, f, evidence.Own, true)
 		}
 	}
 	return badRequest("We have no robots.txt for “%s”. We keep only those of listed endpoints; paste yours instead.", plain.Clip(f.Stored, 200))
 }
 
-func (s *site) loadStored(r *http.Request, f *testerForm, verdict int64) error {
-	ruling, file, err := s.Store.RulingFile(r.Context(), verdict)
+// loadStored takes the file of a verdict or, if newest is set, the newest of its origin.
+func (s *site) loadStored(r *http.Request, f *testerForm, verdict int64, newest bool) error {
+	latest, err := s.newestCopy(r.Context(), verdict)
+	ruling, file := latest.Ruling, latest.text
+	if f.newest = newest; !newest && err == nil {
+		f.Superseded = latest.Predates != nil
+		ruling, file, err = s.Store.RulingFile(r.Context(), verdict)
+	}
 	switch {
 	case err != nil:
 		return err
@@ -146,6 +155,9 @@ func (f *testerForm) link() string {
 	if len(query.Encode()) > testerLongestLink && f.Ruling != nil {
 		query.Del("z")
 		query.Set("verdict", fmt.Sprint(f.Ruling.ID))
+		if f.newest {
+			query.Set("newest", "1")
+		}
 	}
 	if encoded := query.Encode(); len(encoded) <= testerLongestLink {
 		return "/tester?" + encoded

@@ -15,6 +15,7 @@ import (
 
 	"github.com/mcpmonitor/mcp-monitor/internal/challenge"
 	"github.com/mcpmonitor/mcp-monitor/internal/egress"
+	"github.com/mcpmonitor/mcp-monitor/internal/secret"
 	"github.com/mcpmonitor/mcp-monitor/internal/weburl"
 	"github.com/mcpmonitor/mcp-monitor/record"
 	"github.com/mcpmonitor/mcp-monitor/robots"
@@ -173,6 +174,9 @@ func (g *Gate) fetch(ctx context.Context, origin *url.URL) (*File, error) {
 			file.Body = append([]byte{}, resp.Body...) // never nil, and no larger than it need be
 		}
 		file.Challenged = transport.challenged
+		if resp.URL != file.URL {
+			file.ServedFrom = secret.WithoutUserinfo(resp.URL)
+		}
 	}
 	if !file.unreachable {
 		if err := g.reconcile(ctx, file, resp); err != nil {

@@ -62,8 +62,12 @@ func disallowed(r *gate.Refusal, own bool) string {
 	if u, err := url.Parse(r.Verdict.URL); err == nil && !own {
 		what = plain.Clip(u.EscapedPath(), 200) + ", a redirect's target or SSE message URL that reading this endpoint needs"
 	}
+	file := r.File.URL
+	if from, err := url.Parse(r.File.ServedFrom); err == nil && from.Host != "" && !strings.Contains(file, "//"+from.Host+"/") {
+		file += " (served by " + plain.Clip(from.Host, 260) + ")"
+	}
 	return fmt.Sprintf(`Line %d of %s, "%s" (for User-agent: %s), disallows %s.`,
-		r.Verdict.Line, r.File.URL, plain.Clip(r.Verdict.Rule, 200), r.Verdict.Group, what)
+		r.Verdict.Line, file, plain.Clip(r.Verdict.Rule, 200), r.Verdict.Group, what)
 }
 
 // askedToWait gives the status and detail of a read that stopped at its own Retry-After.
