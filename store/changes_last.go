@@ -4,6 +4,8 @@ import (
 	"context"
 	"math"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/mcpmonitor/mcp-monitor/internal/decide"
 	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
@@ -28,4 +30,10 @@ func (s *Store) LastChanges(ctx context.Context, servers []int64, before int64) 
 		last[name] = decide.GravestOfVisit(changes)
 	}
 	return last, err
+}
+
+// DigestRetracted reports whether a retracted change of a server led from or to a list with a digest.
+func (s *Store) DigestRetracted(ctx context.Context, server, digest string) (bool, error) {
+	return one(ctx, s.pool, pgx.RowTo[bool], `SELECT EXISTS (SELECT FROM changes
+		WHERE retracted AND server = $1 AND kind IN ('tools', 'baseline') AND $2 IN (before, after))`, server, storable(digest))
 }

@@ -358,7 +358,7 @@ func (r *retractionTx) deleteUnused(ctx context.Context) error {
 	}
 	r.DeletedDefinitions = int(deleted.RowsAffected())
 	r.KeptDefinitions = len(definitions) - r.DeletedDefinitions
-	if _, err := r.tx.Exec(ctx, `DELETE FROM tool_lexicon l WHERE NOT EXISTS (SELECT FROM tool_names WHERE name = l.name)`); err != nil {
+	if err := forgetRetractedNames(ctx, r.tx); err != nil {
 		return err
 	}
 	// Nothing names the blobs of an endpoint's former server info, so every blob that nothing names must go.

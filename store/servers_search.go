@@ -27,6 +27,8 @@ type ServerQuery struct {
 	// tool names, in any letter case. No character is a wildcard. A URL, with or
 	// without its scheme, stands for its host.
 	Text string
+	// RemovedTools lets a word stand in the name of a tool that is no longer served.
+	RemovedTools bool
 	// Status, if set, is one that some endpoint of the server has.
 	Status Status
 	// Flag, if set, is a standing flag of one of its listed endpoints.
@@ -47,7 +49,18 @@ type term interface {
 }
 
 // word is the LIKE patterns of a word of a search: for names, titles and tools, and for hosts.
-type word struct{ pattern, host string }
+type word struct {
+	pattern, host string
+	removedTools  bool
+}
+
+// toolNames is the table of the names in which the word is sought.
+func (w word) toolNames() string {
+	if w.removedTools {
+		return `(SELECT server_id, name FROM tool_names UNION ALL SELECT server_id, name FROM removed_tools) n`
+	}
+	return `tool_names`
+}
 
 func searchWords(text string) (words []word) {
 	fields := strings.Fields(strings.ToLower(storable(text)))
@@ -74,13 +87,13 @@ func (w word) selectServers(b *bindings) string {
 	return `SELECT id FROM servers WHERE search LIKE ` + pattern + `
 		UNION ALL SELECT server_id FROM hosts h, LATERAL (SELECT server_id FROM endpoints WHERE host_id = h.id OFFSET 0) e WHERE name LIKE ` + host + `
 		UNION ALL SELECT server_id FROM endpoints e WHERE host_id = (SELECT id FROM hosts WHERE name = '') AND ` + undialledHost + ` LIKE ` + host + `
-		UNION ALL SELECT server_id FROM tool_lexicon l, LATERAL (SELECT server_id FROM tool_names WHERE name = l.name OFFSET 0) t WHERE name LIKE ` + pattern
+		UNION ALL SELECT server_id FROM tool_lexicon l, LATERAL (SELECT server_id FROM ` + w.toolNames() + ` WHERE name = l.name OFFSET 0) t WHERE name LIKE ` + pattern
 }
 
 func (w word) condition(b *bindings) string {
 	pattern := b.bind(w.pattern)
 	return `(s.search LIKE ` + pattern + `
-		OR EXISTS (SELECT FROM tool_names WHERE server_id = s.id AND name LIKE ` + pattern + ` OFFSET 0)
+		OR EXISTS (SELECT FROM ` + w.toolNames() + ` WHERE server_id = s.id AND name LIKE ` + pattern + ` OFFSET 0)
 		OR EXISTS (SELECT FROM endpoints e WHERE server_id = s.id
 			AND coalesce((SELECT nullif(name, '') FROM hosts WHERE id = host_id), ` + undialledHost + `) LIKE ` + b.bind(w.host) + ` OFFSET 0))`
 }
@@ -103,6 +116,7 @@ func (h hasStatus) condition(b *bindings) string {
 func (s *Store) SearchServers(ctx context.Context, q ServerQuery) ([]Server, error) {
 	var terms []term
 	for _, w := range searchWords(q.Text) {
+		w.removedTools = q.RemovedTools
 		terms = append(terms, w)
 	}
 	if q.Status != "" {

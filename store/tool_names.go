@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -13,7 +14,8 @@ import (
 const longestToolName = 200
 
 // indexToolNames makes a list's names the ones by which an endpoint is found.
-// It writes only those that differ from the list before.
+// It writes only those that differ from the list before, and moves those that
+// it lacks to removed_tools. It must run before the endpoint's last_read_at moves on.
 func indexToolNames(ctx context.Context, tx pgx.Tx, e *state, tools []toolset.Tool) error {
 	names, spellings := make([]string, len(tools)), make([]string, len(tools))
 	for i, tool := range tools {
@@ -22,7 +24,11 @@ func indexToolNames(ctx context.Context, tx pgx.Tx, e *state, tools []toolset.To
 	}
 	// The lexicon in the order of the names, so that two writers cannot deadlock.
 	_, err := tx.Exec(ctx, `
-		WITH dropped AS (DELETE FROM tool_names WHERE server_id = $1 AND endpoint_id = $2 AND name NOT IN (SELECT unnest($3::text[]))),
+		WITH dropped AS (DELETE FROM tool_names WHERE server_id = $1 AND endpoint_id = $2 AND name NOT IN (SELECT unnest($3::text[])) RETURNING *),
+		removed AS (
+			INSERT INTO removed_tools (server_id, endpoint_id, name, spelling, last_seen_at)
+			SELECT $1, $2, d.name, d.spelling, e.last_read_at FROM dropped d, endpoints e WHERE e.id = $2 AND e.last_read_at IS NOT NULL
+			ON CONFLICT (server_id, endpoint_id, name) DO UPDATE SET spelling = excluded.spelling, last_seen_at = excluded.last_seen_at),
 		added AS (
 			INSERT INTO tool_names (server_id, endpoint_id, name, spelling)
 			SELECT $1, $2, name, nullif(min(spelling), name) FROM unnest($3::text[], $4::text[]) AS t (name, spelling) GROUP BY name
@@ -32,22 +38,53 @@ func indexToolNames(ctx context.Context, tx pgx.Tx, e *state, tools []toolset.To
 	return err
 }
 
-// ToolsNamed returns, by server, up to five names of its tools that hold one of
-// the words of a search.
-func (s *Store) ToolsNamed(ctx context.Context, servers []int64, text string) (map[int64][]string, error) {
-	var (
-		server          int64
-		names, patterns []string
-	)
+// forgetRetractedNames deletes the names that were last seen in a retracted read, and those that nothing has.
+func forgetRetractedNames(ctx context.Context, tx pgx.Tx) error {
+	var statements pgx.Batch
+	statements.Queue(`DELETE FROM removed_tools r WHERE endpoint_id IN (SELECT endpoint_id FROM observations WHERE retracted)
+		AND NOT EXISTS (SELECT FROM observations
+			WHERE endpoint_id = r.endpoint_id AND status = 'ok' AND NOT retracted AND r.last_seen_at BETWEEN from_at AND until_at)`)
+	statements.Queue(`DELETE FROM tool_lexicon l WHERE NOT EXISTS (SELECT FROM tool_names WHERE name = l.name)
+		AND NOT EXISTS (SELECT FROM removed_tools WHERE name = l.name)`)
+	return tx.SendBatch(ctx, &statements).Close()
+}
+
+// ToolMatch is a tool that a search found.
+type ToolMatch struct {
+	Server   int64
+	Name     string
+	Endpoint string
+	// Removed is set if the tool is in the last good read of no listed endpoint. It was then last seen at LastSeenAt.
+	Removed    bool
+	LastSeenAt *time.Time
+}
+
+// MatchTools returns, for each server, up to five of its tools whose names hold
+// one of the words of a search. Those that were removed come last.
+func (s *Store) MatchTools(ctx context.Context, servers []int64, text string) ([]ToolMatch, error) {
+	var patterns []string
 	for _, w := range searchWords(text) {
 		patterns = append(patterns, w.pattern)
 	}
+	return collect(ctx, s.pool, pgx.RowToStructByPos[ToolMatch], `
+		SELECT s.id, m.spelling, m.url, m.removed, m.seen FROM unnest($1::bigint[]) AS s (id), LATERAL (
+			SELECT * FROM (
+				SELECT DISTINCT ON (t.name) coalesce(t.spelling, t.name) AS spelling, e.url,
+					t.seen IS NOT NULL OR e.status = 'delisted' AS removed, coalesce(t.seen, e.last_read_at) AS seen
+				FROM (SELECT endpoint_id, name, spelling, NULL::timestamptz AS seen FROM tool_names WHERE server_id = s.id
+					UNION ALL SELECT endpoint_id, name, spelling, last_seen_at FROM removed_tools WHERE server_id = s.id) t
+				JOIN endpoints e ON e.id = t.endpoint_id WHERE t.name LIKE ANY($2) ORDER BY t.name, 3, 4 DESC
+			) named ORDER BY removed, spelling LIMIT 5) m`, servers, patterns)
+}
+
+// ToolsNamed returns, by server, the names that MatchTools finds and that were not removed.
+func (s *Store) ToolsNamed(ctx context.Context, servers []int64, text string) (map[int64][]string, error) {
+	matches, err := s.MatchTools(ctx, servers, text)
 	found := map[int64][]string{}
-	rows, _ := s.pool.Query(ctx, `SELECT server_id, (array_agg(DISTINCT coalesce(spelling, name)))[:5] FROM tool_names
-		WHERE server_id = ANY($1) AND name LIKE ANY($2) GROUP BY 1`, servers, patterns) // the rows carry the error too
-	_, err := pgx.ForEachRow(rows, []any{&server, &names}, func() error {
-		found[server], names = names, nil
-		return nil
-	})
+	for _, m := range matches {
+		if !m.Removed {
+			found[m.Server] = append(found[m.Server], m.Name)
+		}
+	}
 	return found, err
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/visit"
+	"github.com/mcpmonitor/mcp-monitor/record"
 	"github.com/mcpmonitor/mcp-monitor/registry"
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
@@ -15,6 +16,7 @@ import (
 type apiServersQuery struct {
 	Text   string `query:"q" doc:"Words to find in a server's name and title, its host names or its tool names."`
 	Status string `query:"status" doc:"Only servers with an endpoint of this status."`
+	Flag   string `query:"flag" doc:"Only servers with a listed endpoint that has this standing flag."`
 	After  string `query:"after" doc:"The previous page's next."`
 	Limit  int    `query:"limit" minimum:"1" default:"100" doc:"A page holds 1,000 at most."`
 }
@@ -32,8 +34,12 @@ func (s *site) serverPageFor(ctx context.Context, q apiServersQuery) (page apiPa
 	if err != nil {
 		return page, err
 	}
+	flag, err := oneOfNames("flag", q.Flag, record.StandingFlags())
+	if err != nil {
+		return page, err
+	}
 	limit := min(q.Limit, maxAPIItems)
-	servers, err := s.Store.SearchServers(ctx, store.ServerQuery{Text: q.Text, Status: status, After: q.After, Limit: limit + 1})
+	servers, err := s.Store.SearchServers(ctx, store.ServerQuery{Text: q.Text, Status: status, Flag: flag, After: q.After, Limit: limit + 1})
 	return pageOf(servers, limit, func(server store.Server) string { return server.Name }), err
 }
 

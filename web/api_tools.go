@@ -83,7 +83,7 @@ func (a *jsonAPI) toolList(ctx context.Context, in *apiToolsQuery) (list apiTool
 	case period == nil && filter == store.PeriodFilter{}:
 		return list, notFound("No tool list has been read from this endpoint; its status is " + string(endpoints[0].Status) + ".")
 	case period == nil:
-		return list, notFound("The record holds no such tool list; " + apiRoot + "/tools/history lists those of an endpoint.")
+		return list, notFound("No such tool list was read from this endpoint; " + apiRoot + "/tools/history lists those that were.")
 	}
 	list = apiToolList{Server: endpoint.Server, Endpoint: endpoint.URL, ListPeriod: *period}
 	if list.Tools, err = a.Store.PeriodTools(ctx, *period); errors.Is(err, store.ErrNotFound) {

@@ -14,8 +14,6 @@ import (
 )
 
 const (
-	// badgeStale is how long a read vouches for a server.
-	badgeStale = 2 * oneDay
 	// badgeRecent is how long a change is shown as one.
 	badgeRecent = 7 * oneDay
 )
@@ -25,6 +23,7 @@ const (
 	badgeGreen = "#1a7f37"
 	badgeBlue  = "#0b5cad"
 	badgeAmber = "#9a6700"
+	badgeRed   = "#b01c28"
 	badgeGrey  = "#6a737d"
 )
 
@@ -43,7 +42,7 @@ func (s *site) badge(w http.ResponseWriter, r *http.Request) error {
 	case err != nil:
 		return err
 	default:
-		history, err := s.Store.Calm(r.Context(), server.ID, badgeStale)
+		history, err := s.Store.Calm(r.Context(), server.ID, staleAfter)
 		if err != nil {
 			return err
 		}
@@ -81,7 +80,14 @@ func badgeFor(server store.Server, history store.Calm, now time.Time) badgeMessa
 		}
 		listed++
 	}
+	h := headlineOf(server, now)
 	switch {
+	case h.TakenDown && server.Listed:
+		return badgeMessage{"a version was taken down", badgeRed}
+	case h.TakenDown:
+		return badgeMessage{"taken down", badgeRed}
+	case len(h.Flags) > 0:
+		return badgeMessage{"flagged: " + string(h.Flags[0]), badgeAmber}
 	case !server.Listed:
 		return badgeMessage{"not read: delisted", badgeGrey}
 	case listed == 0:
@@ -92,8 +98,10 @@ func badgeFor(server store.Server, history store.Calm, now time.Time) badgeMessa
 		return badgeMessage{"changed " + badgeAgo(now.Sub(*history.ChangedAt)), badgeBlue}
 	case unread > 0:
 		return badgeMessage{fmt.Sprintf("%d of %d not read: %s", unread, listed, why), badgeAmber}
-	case now.Sub(readAt) > badgeStale || history.WatchedSince == nil:
+	case now.Sub(readAt) > staleAfter || history.WatchedSince == nil:
 		return badgeMessage{"last read " + badgeAgo(now.Sub(readAt)), badgeGrey}
+	case !h.Clean():
+		return badgeMessage{"not yet checked for flags", badgeGrey}
 	}
 	since := *history.WatchedSince
 	if history.ChangedAt != nil && history.ChangedAt.After(since) {

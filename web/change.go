@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/plain"
+	"github.com/mcpmonitor/mcp-monitor/record"
 	"github.com/mcpmonitor/mcp-monitor/robots"
 	"github.com/mcpmonitor/mcp-monitor/store"
 	"github.com/mcpmonitor/mcp-monitor/toolset"
@@ -33,11 +34,6 @@ type shownVerdict struct {
 	*robots.Verdict
 }
 
-type flagWarning struct {
-	Flag    toolset.Flag
-	Meaning string
-}
-
 var severityMeanings = map[toolset.Severity]string{
 	toolset.Breaking: "A call that worked before may now fail, or act differently.",
 	toolset.Additive: "Something was added or loosened; calls that worked should still work.",
@@ -55,13 +51,6 @@ var flagMeanings = map[toolset.Flag]string{
 	toolset.FlagHostMoved:          "The endpoint is now on another host.",
 	toolset.FlagUnwatched:          "We could read this endpoint and now cannot, so its changes go unseen.",
 	toolset.FlagTakenDown:          "The registry deleted this server, or the version that we held. That is most often for spam or malware.",
-}
-
-func flagWarnings(flags []toolset.Flag) (warnings []flagWarning) {
-	for _, flag := range flags {
-		warnings = append(warnings, flagWarning{flag, flagMeanings[flag]})
-	}
-	return warnings
 }
 
 var changeView = newView[changePage]("change")
@@ -89,7 +78,7 @@ func (s *site) changePage(w http.ResponseWriter, r *http.Request) error {
 		endpoint = *c.Endpoint
 	}
 	page := changePage{
-		Change: c, Meaning: severityMeanings[c.Severity], Warnings: flagWarnings(c.Flags), Download: changePath(seq) + "?format=json",
+		Change: c, Meaning: severityMeanings[c.Severity], Warnings: new(textBudget).warnings(&q, c.Flags, nil), Download: changePath(seq) + "?format=json",
 		StateAfter: withQuery(serverPath(c.Server), "at", exactTime(c.At), "endpoint", endpoint),
 	}
 	if c.PreviousAt != nil && c.Kind != store.KindListed {
@@ -147,15 +136,27 @@ func (s *site) explainChange(ctx context.Context, q *pageQuery, page *changePage
 			return err
 		}
 		if page.Kind == store.KindBaseline && after != nil {
-			page.Baseline = budget.tools(q, after)
+			page.Baseline = budget.tools(q, after, firstFindings(details))
+			budget = textBudget{prefix: "findings-"}
 		}
 	case store.KindRobots:
 		details = slices.DeleteFunc(details, page.takeVerdicts)
 	}
+	page.Warnings = budget.warnings(q, page.Flags, details)
 	if len(details) > 0 {
 		page.Diff = budget.diff(q, details, before, after)
 	}
 	return nil
+}
+
+// firstFindings returns what a first read's details say of its tools.
+func firstFindings(details []toolset.Detail) (findings []record.Finding) {
+	for _, d := range details {
+		if excerpt, _ := jsonString(d.After); d.Tool != "" && len(d.Flags) > 0 {
+			findings = append(findings, record.Finding{Flag: d.Flags[0], Source: record.SourceTools, Tool: d.Tool, Path: d.Path, Excerpt: excerpt})
+		}
+	}
+	return findings
 }
 
 // takeVerdicts shows a detail as verdicts of robots.txt, if that is what it holds.

@@ -6,14 +6,20 @@ import (
 	"encoding/json"
 	"html/template"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/mcpmonitor/mcp-monitor/record"
 	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
 
+// foundAtFirstRead is the reason of a first read's details, whose After is an excerpt.
+const foundAtFirstRead toolset.Reason = "found-at-first-read"
+
 // shownDiff is a page of differences, in a box for each tool, gravest first.
 type shownDiff struct {
+	Anchor string
+	Index  *listIndex
 	Boxes  []diffBox
 	Window listWindow
 }
@@ -28,6 +34,9 @@ type diffBox struct {
 	// Before and After are the tool's whole definitions.
 	Before, After template.HTML
 
+	Anchor string
+
+	key     string
 	details []toolset.Detail
 }
 
@@ -37,8 +46,9 @@ type diffLine struct {
 	Flags         []toolset.Flag
 	Path          template.HTML
 	Before, After template.HTML
-	Code          bool       // the values are JSON, not prose
-	Whole         *shownTool // in place of the values, for a tool that came or went
+	Code          bool            // the values are JSON, not prose
+	Excerpts      []template.HTML // what earned its flags
+	Whole         *shownTool      // in place of the values, for a tool that came or went
 }
 
 // severityRank orders a flagged or breaking thing before all else, and then by severity.
@@ -62,7 +72,10 @@ func boxDetails(details []toolset.Detail) []diffBox {
 	for _, d := range details {
 		i, ok := places[d.Tool]
 		if !ok || (d.Tool == "" && len(boxes[i].details) == looseDetails) {
-			i, boxes = len(boxes), append(boxes, diffBox{})
+			i, boxes = len(boxes), append(boxes, diffBox{key: toolKey(d.Tool)})
+			if d.Tool == "" {
+				boxes[i].key = "~" + strconv.Itoa(i)
+			}
 			places[d.Tool] = i
 		}
 		box := &boxes[i]
@@ -80,9 +93,22 @@ func boxDetails(details []toolset.Detail) []diffBox {
 
 // diff lays out details. The lists, which may be nil, give the tools round them.
 func (b *textBudget) diff(q *pageQuery, details []toolset.Detail, before, after *toolset.List) *shownDiff {
-	boxes, shown := boxDetails(details), &shownDiff{}
-	shown.Window = b.window(q, len(boxes), func(i int) {
+	var (
+		f      = b.filter(q)
+		counts listCounts
+		items  []listItem
+	)
+	boxes := boxDetails(slices.DeleteFunc(slices.Clone(details), func(d toolset.Detail) bool {
+		counts.add(d.Severity, d.Flags)
+		return !f.passes(d.Tool+" "+d.Path, d.Severity, d.Flags)
+	}))
+	for _, box := range boxes {
+		items = append(items, listItem{box.details[0].Tool, box.key, box.Severity, box.Flags})
+	}
+	shown := &shownDiff{Anchor: b.prefix + "list", Index: b.index(q, f, counts, items)}
+	shown.Boxes, shown.Window = window(b, q, items, func(i int, _ bool) diffBox {
 		box := boxes[i]
+		box.Anchor = b.prefix + "tool-" + box.key
 		name := box.details[0].Tool
 		formerName, whole := name, false
 		for _, d := range box.details {
@@ -101,16 +127,44 @@ func (b *textBudget) diff(q *pageQuery, details []toolset.Detail, before, after 
 			}
 		}
 		if name != "" {
-			box.Name = b.toolName(name)
+			b.flags = box.Flags
+			box.Name, b.flags = b.toolName(name), nil
 			was, is := onlyTool(before, formerName), onlyTool(after, name)
 			if was != nil && is != nil && !whole {
 				box.Tables = b.tables(was.View(), is.View())
 				box.Before, box.After = b.markWords(indentedJSON(was.Raw), indentedJSON(is.Raw))
 			}
 		}
-		shown.Boxes = append(shown.Boxes, box)
+		return box
 	})
 	return shown
+}
+
+// warnings explains a difference's flags, and links each to the text that earned it.
+func (b *textBudget) warnings(q *pageQuery, flags []toolset.Flag, details []toolset.Detail) (warnings []flagWarning) {
+	boxes := boxDetails(slices.DeleteFunc(slices.Clone(details), func(d toolset.Detail) bool { return len(d.Flags) == 0 }))
+	for _, flag := range flags {
+		w := flagWarning{Flag: flag, Meaning: flagMeanings[flag], All: b.listLink(q, "flag", string(flag)) + "#" + b.prefix + "list"}
+		for _, box := range boxes {
+			for _, d := range box.details {
+				if !slices.Contains(d.Flags, flag) {
+					continue
+				}
+				w.add(func() shownFinding {
+					shown := shownFinding{Flag: flag, Where: visible(abridge(cmp.Or(strings.TrimSpace(d.Tool+" "+d.Path), string(d.Reason)), shortText)), Link: w.All}
+					if d.Tool != "" {
+						shown.Link = b.itemLink(q, box.key)
+					}
+					if found := excerpts(d, flag); len(found) > 0 {
+						shown.Excerpt = found[0]
+					}
+					return shown
+				})
+			}
+		}
+		warnings = append(warnings, w)
+	}
+	return warnings
 }
 
 // onlyTool returns the tool of a name; nil if the list has none, or several that differ.
@@ -130,11 +184,21 @@ func onlyTool(list *toolset.List, name string) (found *toolset.Tool) {
 }
 
 func (b *textBudget) line(d toolset.Detail) diffLine {
+	b.flags = d.Flags
+	defer func() { b.flags = nil }()
 	line := diffLine{
 		Reason: strings.ReplaceAll(string(d.Reason), "-", " "), Severity: d.Severity, Flags: d.Flags, Path: b.show(d.Path, shortText),
 	}
 	before, after := presentValue(d.Before), presentValue(d.After)
-	if d.Tool != "" && d.Path == "" && (before == nil || after == nil) {
+	// A short text shows its own marks; in a long one, or in JSON, they are hard to find.
+	if _, isText := jsonString(after); !isText || len(after) > shortText {
+		for _, flag := range d.Flags {
+			for _, excerpt := range excerpts(d, flag) {
+				line.Excerpts, b.spent = append(line.Excerpts, excerpt), b.spent+len(excerpt)
+			}
+		}
+	}
+	if d.Tool != "" && d.Path == "" && (before == nil || after == nil) && d.Reason != foundAtFirstRead {
 		tool := b.tool(toolset.Tool{Name: d.Tool, Raw: slices.Concat(before, after)})
 		line.Whole = &tool
 		return line

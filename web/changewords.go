@@ -6,6 +6,8 @@ import (
 	"unicode"
 
 	"github.com/aymanbagabas/go-udiff/lcs"
+
+	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
 
 // wordRun is a stretch of two texts: the same in both, or replaced.
@@ -67,18 +69,44 @@ func compareWords(before, after string) (runs []wordRun) {
 // stretches that are the same are abridged, so an edit is never lost among them.
 func (b *textBudget) markWords(before, after string) (was, is template.HTML) {
 	const context = 450
+	// Whether a character is hidden depends on its neighbours, so spans are sought in the whole text.
+	old, now := flaggedText{text: before, spans: flaggedSpans(before, b.flags)}, flaggedText{text: after, spans: flaggedSpans(after, b.flags)}
 	for _, run := range compareWords(before, after) {
 		if run.same {
-			kept := b.show(run.before, context)
-			was, is, b.spent = was+kept, is+kept, b.spent+len(kept)
+			was, is = was+b.showNext(&old, len(run.before), context), is+b.showNext(&now, len(run.after), context)
 			continue
 		}
 		if run.before != "" {
-			was += "<del>" + b.show(run.before, longText) + "</del>"
+			was += "<del>" + b.showNext(&old, len(run.before), longText) + "</del>"
 		}
 		if run.after != "" {
-			is += "<ins>" + b.show(run.after, longText) + "</ins>"
+			is += "<ins>" + b.showNext(&now, len(run.after), longText) + "</ins>"
 		}
 	}
 	return was, is
+}
+
+// flaggedText is a text that is shown part by part.
+type flaggedText struct {
+	text  string
+	spans []toolset.Span
+	done  int
+}
+
+// showNext is show for the next n bytes of a text.
+func (b *textBudget) showNext(t *flaggedText, n, limit int) template.HTML {
+	start, end := t.done, t.done+n
+	for t.done = end; len(t.spans) > 0 && t.spans[0].End <= start; {
+		t.spans = t.spans[1:]
+	}
+	var within []toolset.Span
+	for _, s := range t.spans {
+		if s.Start >= end || len(within) == spansKept {
+			break
+		}
+		if s.End > start {
+			within = append(within, toolset.Span{Flag: s.Flag, Start: max(s.Start, start) - start, End: min(s.End, end) - start})
+		}
+	}
+	return b.showSpans(t.text[start:end], limit, within)
 }

@@ -133,7 +133,7 @@ func invisible(r rune) bool {
 	if r < unicode.MaxASCII {
 		return r < ' ' && r != '\n' && r != '\t' && r != '\r'
 	}
-	const emojiStyle = 0xFE0F
-	return r != emojiStyle &&
+	const emojiStyle, brailleBlank = 0xFE0F, 0x2800
+	return r == brailleBlank || r != emojiStyle &&
 		unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
 }

@@ -15,7 +15,7 @@ const staleAfter = 2 * oneDay
 
 // headline is a server's state now, and its last real change. Each field says
 // what a page that shows it claims. TestNoHeadlineSaysWhatIsNotSo holds the
-// claims, and those of compareVerdict and check_digest, against random histories.
+// claims, and those of comparePage.Verdict and check_digest, against random histories.
 type headline struct {
 	// Statuses are what the last visit to each listed endpoint came to, once each.
 	Statuses []store.Status
@@ -38,7 +38,7 @@ func (h headline) Clean() bool { return len(h.Flags) == 0 && !h.Unjudged && !h.S
 
 // headlineOf returns all of a headline but its LastChange.
 func headlineOf(server store.Server, now time.Time) (h headline) {
-	h.TakenDown = false
+	h.TakenDown = server.TakenDown != nil
 	var standing []toolset.Flag
 	for _, e := range server.Endpoints {
 		if e.Status == store.StatusDelisted {

@@ -3,16 +3,14 @@ package web
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/base64"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/plain"
 	dates "github.com/mcpmonitor/mcp-monitor/internal/when"
+	"github.com/mcpmonitor/mcp-monitor/record"
 	"github.com/mcpmonitor/mcp-monitor/store"
 	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
@@ -22,12 +20,13 @@ const (
 	mcpDefaultItems = 20
 	mcpMaxItems     = 50
 	mcpMaxEndpoints = 20
+	mcpMaxFindings  = 10
 	mcpMaxText      = 500 // characters; the registry's longest name too
 )
 
 func (s *site) addMCPTools(to *server.MCPServer) {
 	addMCPTool(s, to, "search_servers", "Find servers of the MCP registry by name, title, host or tool name.", s.mcpSearch)
-	addMCPTool(s, to, "get_server", "A server's state: each endpoint's status, when it was last read, and its tool list's digest.", s.mcpGetServer)
+	addMCPTool(s, to, "get_server", "A server's state: its last change, and each endpoint's status, standing flags, when it was last read, and its tool list's digest.", s.mcpGetServer)
 	addMCPTool(s, to, "changes_since", "What changed after a seq or since a time, oldest first, with each change's severity and flags.", s.mcpChanges)
 	addMCPTool(s, to, "why_skipped", "Why an endpoint's tools are not read: the robots.txt rule and its line, or the failure.", s.mcpWhySkipped)
 	addMCPTool(s, to, "check_digest", "Whether an mcp-tool-set-digest/1 digest is that of the last tool list read from an endpoint.", s.mcpCheckDigest)
@@ -53,7 +52,10 @@ type mcpServerSummary struct {
 	Listed      bool   `json:"listed"`
 	Deprecated  bool   `json:"deprecated"`
 	// Statuses counts the endpoints.
-	Statuses map[store.Status]int `json:"statuses"`
+	Statuses      map[store.Status]int `json:"statuses"`
+	Flags         []toolset.Flag       `json:"flags" jsonschema:"The standing flags of its listed endpoints."`
+	TakenDown     bool                 `json:"taken_down"`
+	StatusMessage string               `json:"status_message"`
 }
 
 func mcpSummaryOf(s store.Server) mcpServerSummary {
@@ -61,22 +63,38 @@ func mcpSummaryOf(s store.Server) mcpServerSummary {
 	for _, e := range s.Endpoints {
 		statuses[e.Status]++
 	}
+	message := s.StatusMessage
+	if s.TakenDown != nil {
+		message = s.TakenDown.Message
+	}
 	return mcpServerSummary{
 		Name: mcpText(s.Name), Title: mcpText(s.Title), Description: mcpText(s.Description), Version: mcpText(s.Version),
 		Listed: s.Listed, Deprecated: s.Deprecated, Statuses: statuses,
+		Flags: headlineOf(s, time.Time{}).Flags, TakenDown: s.TakenDown != nil, StatusMessage: mcpText(message),
 	}
 }
 
 type mcpEndpoint struct {
-	Server     string       `json:"server"`
-	Endpoint   string       `json:"endpoint"`
-	Status     store.Status `json:"status"`
-	Detail     string       `json:"detail"`
-	CheckedAt  *time.Time   `json:"checked_at"`
-	LastReadAt *time.Time   `json:"last_read_at"`
-	Tools      *int         `json:"tools"`
-	Digest     *string      `json:"digest"`
-	Robots     *mcpVerdict  `json:"robots"`
+	Server       string         `json:"server"`
+	Endpoint     string         `json:"endpoint"`
+	Status       store.Status   `json:"status"`
+	Detail       string         `json:"detail"`
+	CheckedAt    *time.Time     `json:"checked_at"`
+	LastReadAt   *time.Time     `json:"last_read_at"`
+	Tools        *int           `json:"tools"`
+	Digest       *string        `json:"digest"`
+	Robots       *mcpVerdict    `json:"robots"`
+	ExtrasDigest *string        `json:"extras_digest"`
+	Flags        []toolset.Flag `json:"flags" jsonschema:"Null until what is in force has been judged."`
+	Findings     []mcpFinding   `json:"findings" jsonschema:"Where the first few flagged texts stand."`
+}
+
+// mcpFinding leaves out the excerpt: it is the very text that is meant to steer a model.
+type mcpFinding struct {
+	Flag   toolset.Flag  `json:"flag"`
+	Source record.Source `json:"source"`
+	Tool   string        `json:"tool"`
+	Path   string        `json:"path"`
 }
 
 type mcpVerdict struct {
@@ -93,7 +111,12 @@ func mcpEndpointsOf(all []store.Endpoint) (shown []mcpEndpoint, leftOut string) 
 	for i, e := range all[:len(shown)] {
 		shown[i] = mcpEndpoint{
 			Server: mcpText(e.Server), Endpoint: mcpText(e.URL), Status: e.Status, Detail: mcpText(e.Detail),
-			CheckedAt: e.CheckedAt, LastReadAt: e.LastReadAt, Tools: e.Tools, Digest: e.Digest,
+			CheckedAt: e.CheckedAt, LastReadAt: e.LastReadAt, Tools: e.Tools, Digest: e.Digest, ExtrasDigest: e.ExtrasDigest,
+		}
+		flags, findings := e.Standing()
+		shown[i].Flags = flags
+		for _, f := range findings[:min(len(findings), mcpMaxFindings)] {
+			shown[i].Findings = append(shown[i].Findings, mcpFinding{f.Flag, f.Source, mcpText(f.Tool), mcpText(f.Path)})
 		}
 		if v := e.Robots; v != nil {
 			shown[i].Robots = &mcpVerdict{URL: mcpText(v.URL), Allowed: v.Allowed, Group: mcpText(v.Group), Rule: mcpText(v.Rule), Line: v.Line}
@@ -108,12 +131,13 @@ func mcpEndpointsOf(all []store.Endpoint) (shown []mcpEndpoint, leftOut string) 
 type mcpSearchQuery struct {
 	Query  string `json:"query,omitempty" jsonschema:"Words that must all be found, or a URL."`
 	Status string `json:"status,omitempty" jsonschema:"Only servers with an endpoint of this status, such as ok or robots-disallowed."`
+	Flag   string `json:"flag,omitempty" jsonschema:"Only servers with this standing flag: agent-instruction, hidden-text, secret-request or card-disagrees."`
 	After  string `json:"after,omitempty" jsonschema:"The previous result's next."`
 	Limit  int    `json:"limit,omitempty" jsonschema:"20 by default, 50 at most."`
 }
 
 func (s *site) mcpSearch(ctx context.Context, in mcpSearchQuery) (string, apiPage[mcpServerSummary, string], error) {
-	found, err := s.serverPageFor(ctx, apiServersQuery{Text: in.Query, Status: in.Status, After: in.After, Limit: mcpLimit(in.Limit)})
+	found, err := s.serverPageFor(ctx, apiServersQuery{Text: in.Query, Status: in.Status, Flag: in.Flag, After: in.After, Limit: mcpLimit(in.Limit)})
 	page := apiPage[mcpServerSummary, string]{Items: []mcpServerSummary{}, Next: found.Next}
 	for _, server := range found.Items {
 		page.Items = append(page.Items, mcpSummaryOf(server))
@@ -133,19 +157,37 @@ type mcpServerQuery struct {
 }
 
 type mcpServerState struct {
-	Server    mcpServerSummary `json:"server"`
-	Endpoints []mcpEndpoint    `json:"endpoints"`
+	Server     mcpServerSummary `json:"server"`
+	Endpoints  []mcpEndpoint    `json:"endpoints"`
+	LastChange *mcpChange       `json:"last_change"`
 }
 
 func (s *site) mcpGetServer(ctx context.Context, in mcpServerQuery) (string, mcpServerState, error) {
 	server, err := s.serverNamed(ctx, in.Name)
+	if err != nil {
+		return "", mcpServerState{}, err
+	}
+	headlines, err := s.headlines(ctx, []store.Server{server}, 0)
 	endpoints, leftOut := mcpEndpointsOf(server.Endpoints)
 	state := "is listed"
 	if !server.Listed {
 		state = "is no longer listed"
 	}
 	sentence := fmt.Sprintf("The server %s, and has %s on record.%s", state, plain.Count(len(server.Endpoints), "endpoint"), leftOut)
-	return sentence, mcpServerState{Server: mcpSummaryOf(server), Endpoints: endpoints}, err
+	h, result := headlines[0], mcpServerState{Server: mcpSummaryOf(server), Endpoints: endpoints}
+	if h.TakenDown {
+		sentence += " The registry took it, or a version of it, down."
+	}
+	for _, flag := range h.Flags {
+		sentence += " It is flagged " + string(flag) + "."
+	}
+	if h.Unjudged {
+		sentence += " Not all of it has been checked for flags yet."
+	}
+	if h.LastChange != nil {
+		result.LastChange = new(mcpChangeOf(h.LastChange.Change))
+	}
+	return sentence, result, err
 }
 
 type mcpChangesQuery struct {
@@ -168,6 +210,13 @@ type mcpChange struct {
 	Flags      []toolset.Flag   `json:"flags"`
 	Summary    string           `json:"summary"`
 	Repeats    *int64           `json:"repeats"`
+}
+
+func mcpChangeOf(c store.Change) mcpChange {
+	return mcpChange{
+		Seq: c.Seq, At: c.At, PreviousAt: c.PreviousAt, Server: mcpText(c.Server), Endpoint: mcpOptionalText(c.Endpoint),
+		Kind: c.Kind, Severity: c.Severity, Flags: c.Flags, Summary: mcpText(c.Summary), Repeats: c.Repeats,
+	}
 }
 
 func (s *site) mcpChanges(ctx context.Context, in mcpChangesQuery) (_ string, page apiPage[mcpChange, int64], err error) {
@@ -194,10 +243,7 @@ func (s *site) mcpChanges(ctx context.Context, in mcpChangesQuery) (_ string, pa
 	found, err := s.Store.FindHeadlines(ctx, q)
 	changes := make([]mcpChange, len(found))
 	for i, c := range found {
-		changes[i] = mcpChange{
-			Seq: c.Seq, At: c.At, PreviousAt: c.PreviousAt, Server: mcpText(c.Server), Endpoint: mcpOptionalText(c.Endpoint),
-			Kind: c.Kind, Severity: c.Severity, Flags: c.Flags, Summary: mcpText(c.Summary), Repeats: c.Repeats,
-		}
+		changes[i] = mcpChangeOf(c)
 	}
 	page = pageOf(changes, limit, func(c mcpChange) int64 { return c.Seq })
 	return mcpPageSentence(len(page.Items), "change", page.Next != nil), page, err
@@ -234,51 +280,4 @@ func (s *site) mcpWhySkipped(ctx context.Context, in mcpWhyQuery) (_ string, lis
 	}
 	list.Endpoints, _ = mcpEndpointsOf(found.Endpoints)
 	return sentence, list, nil
-}
-
-type mcpDigestQuery struct {
-	Digest   string `json:"digest" jsonschema:"sha256- and the base64 of the hash."`
-	Server   string `json:"server,omitempty" jsonschema:"A server's exact name. It is enough if the server has one endpoint."`
-	Endpoint string `json:"endpoint,omitempty" jsonschema:"An endpoint's URL. It is enough by itself."`
-}
-
-type mcpDigestState struct {
-	Verdict string `json:"verdict" jsonschema:"current; unconfirmed (it matches the last good read, but the endpoint cannot be read now); outdated; never-seen; or unknown (there is no digest to compare)."`
-	// LastSeenAt is the last read that gave the digest.
-	LastSeenAt *time.Time  `json:"last_seen_at"`
-	Endpoint   mcpEndpoint `json:"endpoint"`
-}
-
-func (s *site) mcpCheckDigest(ctx context.Context, in mcpDigestQuery) (sentence string, state mcpDigestState, err error) {
-	digest := strings.TrimSpace(in.Digest)
-	encoded, prefixed := strings.CutPrefix(digest, "sha256-")
-	if sum, err := base64.StdEncoding.DecodeString(encoded); !prefixed || err != nil || len(sum) != sha256.Size {
-		return "", state, badRequest("That is not a digest, which is sha256- and 44 characters of base64.")
-	}
-	e, err := s.namedEndpoint(ctx, in.Server, in.Endpoint)
-	if err != nil {
-		return "", state, err
-	}
-	periods, err := s.Store.ListPeriods(ctx, e.ID, store.PeriodFilter{Digest: digest}, 1)
-	if len(periods) > 0 {
-		state.LastSeenAt = &periods[0].Until
-	}
-	shown, _ := mcpEndpointsOf([]store.Endpoint{e})
-	state.Endpoint = shown[0]
-	if e.Digest == nil || e.LastReadAt == nil {
-		state.Verdict = "unknown"
-		return "Unknown: there is no digest of this endpoint to compare with.", state, err
-	}
-	read := e.LastReadAt.Format(time.RFC3339)
-	switch {
-	case *e.Digest == digest && e.Status == store.StatusOK:
-		state.Verdict, sentence = "current", "Yes, as of the last read, at "+read+"."
-	case *e.Digest == digest:
-		state.Verdict, sentence = "unconfirmed", "It was current at "+read+", but the endpoint has not been read since: it is "+string(e.Status)+"."
-	case state.LastSeenAt != nil:
-		state.Verdict, sentence = "outdated", "No: it was last seen at "+state.LastSeenAt.Format(time.RFC3339)+", and the read at "+read+" gave another."
-	default:
-		state.Verdict, sentence = "never-seen", "No: the record holds no read of this endpoint that gave it. The last was at "+read+"."
-	}
-	return sentence, state, err
 }

@@ -155,7 +155,7 @@ func TestPagesTellAnOperatorWhatHappened(t *testing.T) {
 			t.Errorf("a time with no list gave %d: %s", got.status, got.body)
 		}
 		site.reads("/compare/"+forecastServer, "units is now required")
-		site.reads("/compare/"+forecastServer+"?from=now&to=2026-03-02", "parameter optional")
+		site.reads("/compare/"+forecastServer+"?from=now&to=2026-03-02", "units is now required", "swapped")
 		site.reads("/compare/"+forecastServer+"?from=2026-03-03&to=2026-03-04", "are the same")
 		site.reads("/compare/"+forecastServer+"?from=2026-03-01", "no tool list had been read by 2026-03-01")
 	})

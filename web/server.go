@@ -20,7 +20,7 @@ import (
 
 const (
 	endpointsShown  = 30
-	timelineChanges = 10
+	timelineChanges = 5
 )
 
 type serverPage struct {
@@ -31,18 +31,27 @@ type serverPage struct {
 	Others   []endpointChoice
 	Moment   store.Moment
 	State    serverState
+	// Headline is the present's, but for its LastChange.
+	Headline headline
+	Warnings []flagWarning
 
 	Tools              *shownTools
 	Card               *shownCard
 	Info, Instructions template.HTML
 	Strip              serverStrip
-	Timeline           []changeRow
-	Quiet              []changeRow // noise and repeats
+	Timeline           []timelineRow
+	Noise              []timelineRow
 
 	// Links, and the badge's Markdown.
 	Present, Feed, Why, Compare, Log, Download, Badge, Snippet string
 	// Chosen is the endpoint's URL, if the request or the need to tell it from others names it.
 	Chosen string
+}
+
+// timelineRow is a change, with its endpoint if the server has had several.
+type timelineRow struct {
+	changeRow
+	Where string
 }
 
 type endpointChoice struct {
@@ -102,7 +111,7 @@ func (s *site) serverPage(w http.ResponseWriter, r *http.Request) error {
 		return serveToolList(w, page.Moment.Tools)
 	}
 	page.link(&q, s.baseURL(r))
-	page.State = page.state()
+	page.State = page.state(until)
 	if err := s.showContent(ctx, &q, &page); err != nil {
 		return err
 	}
@@ -136,7 +145,7 @@ var markdownTargets = strings.NewReplacer("(", "%28", ")", "%29")
 
 func (page *serverPage) link(q *pageQuery, base string) {
 	for _, e := range page.Endpoints[:min(len(page.Endpoints), endpointsShown)] {
-		link := q.link("endpoint", e.URL, "skip", "")
+		link := new(textBudget).listLink(q, "endpoint", e.URL)
 		page.Others = append(page.Others, endpointChoice{Endpoint: e, Link: link, Current: e.ID == page.Endpoint.ID})
 	}
 	if len(page.Endpoints) > 1 && page.Endpoints[1].Status != store.StatusDelisted {
@@ -147,31 +156,46 @@ func (page *serverPage) link(q *pageQuery, base string) {
 		from = exactTime(page.At)
 	}
 	name := page.Name
-	page.Present, page.Download = q.link("at", "", "skip", ""), q.link("format", "json", "skip", "")
+	page.Present, page.Download = new(textBudget).listLink(q, "at", ""), new(textBudget).listLink(q, "format", "json")
 	page.Feed, page.Log, page.Why = withQuery("/feed.atom", "server", name), withQuery("/changes", "server", name), withQuery("/why", "q", name)
 	page.Compare = withQuery("/compare/"+escapeName(name), "endpoint", page.Chosen, "from", from)
 	page.Badge = "/badge/" + escapeName(name) + ".svg"
 	page.Snippet = fmt.Sprintf("[![mcp-monitor](%s)](%s)", markdownTargets.Replace(base+page.Badge), markdownTargets.Replace(base+serverPath(name)))
 }
 
-// showContent lays out what the server and its card say.
-func (s *site) showContent(ctx context.Context, q *pageQuery, page *serverPage) error {
-	var budget textBudget
-	served := page.Moment.Tools
-	if served != nil {
-		page.Tools = budget.tools(q, served)
+// Green reports whether the page may show the endpoint's status as good.
+func (page serverPage) Green() bool {
+	return len(page.Warnings) == 0 && !page.State.Stale && (!page.At.IsZero() || page.Headline.Clean())
+}
+
+// showContent lays out what the server and its card say, and what is flagged in it.
+func (s *site) showContent(ctx context.Context, q *pageQuery, page *serverPage) (err error) {
+	if page.Endpoint == nil {
+		return nil
 	}
-	if page.Moment.Card != nil {
-		page.Card = showCard(q, page.Moment.Card, served, page.State.Status == store.StatusOK)
+	var (
+		budget             textBudget
+		info, instructions json.RawMessage
+		served             = page.Moment.Tools
+	)
+	if served != nil && page.At.IsZero() {
+		info, instructions, err = s.Store.EndpointGreeting(ctx, page.Endpoint.ID)
+	} else if served != nil {
+		instructions, _, err = s.instructionsAt(ctx, page.Endpoint, earliest(page.At, page.Moment.Read.Until))
 	}
-	if served == nil || !page.At.IsZero() {
-		return q.err
-	}
-	info, instructions, err := s.Store.EndpointGreeting(ctx, page.Endpoint.ID)
 	if err != nil {
 		return err
 	}
-	page.Info, page.Instructions = visible(abridge(serverInfoText(info), shortText)), visible(abridge(proseOrJSON(instructions), longText))
+	findings := page.findings(instructions)
+	page.warn(findings)
+	if served != nil {
+		page.Tools = budget.tools(q, served, findingsIn(findings, record.SourceTools))
+	}
+	if page.Moment.Card != nil {
+		page.Card = showCard(q, page.Moment.Card, served, page.State.Status == store.StatusOK, findingsIn(findings, record.SourceCard))
+	}
+	page.Info = visible(abridge(serverInfoText(info), shortText))
+	page.Instructions = marked(proseOrJSON(instructions), longText, flagsOf(findingsIn(findings, record.SourceInstructions)))
 	return q.err
 }
 
@@ -201,21 +225,34 @@ func (s *site) readTimeline(ctx context.Context, page *serverPage) error {
 		}
 		find.Before = last + 1
 	}
+	headlines, err := s.headlines(ctx, []store.Server{page.Server}, find.Before)
+	if err != nil {
+		return err
+	}
+	page.Headline = headlines[0]
 	latest, err := s.Store.FindHeadlines(ctx, find)
 	if err != nil {
 		return err
 	}
 	for _, c := range latest {
-		if c.Repeats != nil || !record.Passes(c.Severity, c.Flags, toolset.Info) {
-			page.Quiet = append(page.Quiet, changeRow{Change: c})
+		if !record.Passes(c.Severity, c.Flags, toolset.Info) {
+			page.Noise = append(page.Noise, page.Row(changeRow{Change: c}))
 		}
 	}
-	if len(page.Quiet) > 0 {
-		find.Severity, find.SkipRepeats = toolset.Info, true
+	if len(page.Noise) > 0 {
+		find.Severity = toolset.Info
 		latest, err = s.Store.FindHeadlines(ctx, find)
 	}
 	for _, c := range latest {
-		page.Timeline = append(page.Timeline, changeRow{Change: c})
+		page.Timeline = append(page.Timeline, page.Row(changeRow{Change: c}))
 	}
 	return err
+}
+
+// Row names a change's endpoint, if there could be any doubt of it.
+func (page serverPage) Row(c changeRow) timelineRow {
+	if len(page.Endpoints) < 2 {
+		return timelineRow{changeRow: c}
+	}
+	return timelineRow{c, orEmpty(c.Endpoint)}
 }

@@ -7,7 +7,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/decide"
 	"github.com/mcpmonitor/mcp-monitor/mcpclient"
+	"github.com/mcpmonitor/mcp-monitor/record"
 	"github.com/mcpmonitor/mcp-monitor/store"
 	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
@@ -16,6 +18,7 @@ import (
 type shownCard struct {
 	URL       string
 	Raw       template.HTML
+	Findings  []shownFinding
 	Retracted bool
 	Dynamic   bool
 	Count     *int
@@ -33,12 +36,12 @@ type toolNames struct {
 	More  int
 }
 
-func (n *toolNames) add(name string) {
-	if len(n.Names) < toolsPerPage {
+func firstNames(names []string) (n toolNames) {
+	for _, name := range names[:min(len(names), toolsPerPage)] {
 		n.Names = append(n.Names, abridge(name, minText))
-	} else {
-		n.More++
 	}
+	n.More = len(names) - len(n.Names)
+	return n
 }
 
 // Agrees is true if the comparison found nothing.
@@ -47,9 +50,14 @@ func (c *shownCard) Agrees() bool {
 }
 
 // showCard lays out a card. served is the last list read, if any, and fresh says that it is still being served.
-func showCard(q *pageQuery, kept *store.KeptCard, served *toolset.List, fresh bool) *shownCard {
+func showCard(q *pageQuery, kept *store.KeptCard, served *toolset.List, fresh bool, findings []record.Finding) *shownCard {
 	budget := textBudget{prefix: "card-"}
 	shown := &shownCard{URL: kept.URL, Retracted: kept.Raw == nil, Raw: budget.showJSON(kept.Raw)}
+	for _, f := range findings {
+		if f.Flag != toolset.FlagCardDisagrees { // the comparison shows those
+			shown.Findings = append(shown.Findings, budget.finding(f, f.Path))
+		}
+	}
 	card, err := mcpclient.ParseCard(kept.Raw)
 	if err != nil {
 		return shown // all that can be shown is its bytes
@@ -60,7 +68,7 @@ func showCard(q *pageQuery, kept *store.KeptCard, served *toolset.List, fresh bo
 		return shown
 	}
 	if !fresh {
-		shown.Claimed = budget.tools(q, claimed)
+		shown.Claimed = budget.tools(q, claimed, nil)
 	}
 	if served != nil {
 		shown.compare(q, &budget, claimed, served)
@@ -78,19 +86,12 @@ func (c *shownCard) compare(q *pageQuery, budget *textBudget, claimed, served *t
 	}
 	var before, after toolset.List
 	for _, tool := range served.Tools {
-		claim, ok := claims[tool.Name]
-		if !ok {
-			c.OnlyServed.add(tool.Name)
-		} else if !matched[tool.Name] {
+		if claim, ok := claims[tool.Name]; ok && !matched[tool.Name] {
 			before.Tools, after.Tools = append(before.Tools, claim), append(after.Tools, tool)
 		}
 		matched[tool.Name] = true
 	}
-	for _, tool := range claimed.Tools {
-		if !matched[tool.Name] {
-			c.OnlyCard.add(tool.Name)
-		}
-	}
+	c.OnlyCard, c.OnlyServed = firstNames(decide.OnlyIn(claimed, served)), firstNames(decide.OnlyIn(served, claimed))
 	details := slices.DeleteFunc(toolset.Compare(&before, &after).Details, func(d toolset.Detail) bool {
 		member, _, _ := strings.Cut(strings.TrimPrefix(d.Path, "/"), "/")
 		stated := member == "" || gjson.GetBytes(claims[d.Tool].Raw, gjson.Escape(pointerEscapes.Replace(member))).Exists()

@@ -4,8 +4,11 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"strings"
 
+	"github.com/mcpmonitor/mcp-monitor/record"
 	"github.com/mcpmonitor/mcp-monitor/store"
+	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
 
 const (
@@ -16,6 +19,7 @@ const (
 type serverListPage struct {
 	store.ServerQuery
 	Statuses    []store.Status
+	Flags       []toolset.Flag
 	Rows        []serverListRow
 	First, Next string
 }
@@ -25,15 +29,25 @@ type serverListRow struct {
 	Host     string
 	Statuses []store.Status
 	Tools    *int
-	Matches  []string // tool names that the search found
+	Headline headline // without its LastChange
+	// Link opens at a tool, if that is all that the search found.
+	Link    string
+	Matches []toolMatch
+}
+
+// toolMatch is a tool that the search found, and the page that opens at it.
+type toolMatch struct {
+	store.ToolMatch
+	Link string
 }
 
 var serverListView = newView[serverListPage]("servers")
 
 func (s *site) serverList(w http.ResponseWriter, r *http.Request) error {
 	ctx, q := r.Context(), pageQuery{r: r}
-	page := serverListPage{Statuses: store.Statuses(), ServerQuery: store.ServerQuery{
+	page := serverListPage{Statuses: store.Statuses(), Flags: record.StandingFlags(), ServerQuery: store.ServerQuery{
 		Text: q.text("q"), Status: q.status(), After: r.FormValue("after"), Limit: serversPerPage + 1,
+		Flag: queryChoice(&q, "flag", record.StandingFlags()), RemovedTools: true,
 	}}
 	if len(page.Text) > longestSearch {
 		q.refuse("A search may be at most %d bytes long.", longestSearch)
@@ -64,26 +78,49 @@ func (s *site) searchServers(ctx context.Context, q store.ServerQuery) (rows []s
 	if err != nil {
 		return nil, err
 	}
-	var matches map[int64][]string
+	var matches []store.ToolMatch
 	if q.Text != "" && len(servers) > 0 {
 		ids := make([]int64, len(servers))
 		for i, server := range servers {
 			ids[i] = server.ID
 		}
-		if matches, err = s.Store.ToolsNamed(ctx, ids, q.Text); err != nil {
+		if matches, err = s.Store.MatchTools(ctx, ids, q.Text); err != nil {
 			return nil, err
 		}
 	}
 	for _, server := range servers {
-		rows = append(rows, listServer(server, q.Status, matches[server.ID]))
+		row := listServer(server, q.Status)
+		row.Headline = headlineOf(server, s.Now())
+		row.match(matches, q.Text)
+		rows = append(rows, row)
 	}
 	return rows, nil
 }
 
+// match links the row to those of the matches that are its own. A removed tool opens in the last list that had it.
+func (row *serverListRow) match(matches []store.ToolMatch, text string) {
+	for _, m := range matches {
+		if m.Server != row.ID {
+			continue
+		}
+		var endpoint, at string
+		if len(row.Endpoints) > 1 {
+			endpoint = m.Endpoint
+		}
+		if m.Removed && m.LastSeenAt != nil {
+			at = exactTime(*m.LastSeenAt)
+		}
+		row.Matches = append(row.Matches, toolMatch{m, toolLink(serverPath(row.Name), m.Name, "endpoint", endpoint, "at", at)})
+	}
+	if len(row.Matches) > 0 && !row.Matches[0].Removed && !strings.Contains(strings.ToLower(row.Name+" "+row.Title), strings.ToLower(text)) {
+		row.Link = row.Matches[0].Link
+	}
+}
+
 // listServer sums up a server's endpoints. Those it has dropped count only if
 // it has no others, or if they are what was asked for.
-func listServer(server store.Server, asked store.Status, matches []string) serverListRow {
-	row := serverListRow{Server: server, Matches: matches}
+func listServer(server store.Server, asked store.Status) serverListRow {
+	row := serverListRow{Server: server, Link: serverPath(server.Name)}
 	for i, e := range server.Endpoints {
 		if e.Status == store.StatusDelisted && i > 0 && asked != e.Status {
 			break

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"strings"
 	"time"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/plain"
@@ -15,7 +16,9 @@ type serverState struct {
 	// Since and Until are the first and last visit that found it so; zero if none did.
 	Since, Until time.Time
 	// Unseen is set if the time asked for lies after Until.
-	Unseen  bool
+	Unseen bool
+	// Stale is set if the endpoint was readable, at a visit too old to vouch for it.
+	Stale   bool
 	Refusal *robots.Verdict
 	Skipped bool // the why page has something to say
 }
@@ -40,7 +43,8 @@ var statusPredicates = map[store.Status]string{
 	store.StatusDelisted:          "no longer in the registry",
 }
 
-func (page *serverPage) state() serverState {
+// state claims only what the last visit by a time found, and says so if that was long before.
+func (page *serverPage) state(at time.Time) serverState {
 	e, m, past := page.Endpoint, page.Moment, !page.At.IsZero()
 	state, subject := serverState{}, "This endpoint is "
 	switch {
@@ -65,7 +69,13 @@ func (page *serverPage) state() serverState {
 	default:
 		state.Status, state.Detail, state.Unseen = m.Run.Status, m.Run.Detail, page.At.After(m.Run.Until)
 	}
-	if past {
+	state.Stale = state.Status == store.StatusOK && m.Run != nil && at.Sub(m.Run.Until) > staleAfter
+	if state.Stale {
+		subject = "We had not visited it for " + plain.Count(int(at.Sub(m.Run.Until)/oneDay), "day") + ". When we last did, this endpoint was "
+		if !past {
+			subject = strings.Replace(subject, "had", "have", 1)
+		}
+	} else if past {
 		subject = "This endpoint was "
 	}
 	state.Sentence = subject + statusPredicates[state.Status]

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"html/template"
-	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -21,14 +20,14 @@ const (
 	indentLimit = 32 << 10  // of JSON that is worth indenting
 )
 
-const toolsPerPage = 50
-
 // textBudget bounds a page, whatever the size of what a server sent. It
 // counts the HTML, as an invisible character grows tenfold or more when shown.
 type textBudget struct {
 	spent int
 	// prefix goes before the name of the paging parameter, where a page has several lists.
 	prefix string
+	// flags are those of what is being shown. The text that earns them is marked, and never abridged away.
+	flags []toolset.Flag
 }
 
 func (b *textBudget) full() bool { return b.spent >= pageBudget }
@@ -37,10 +36,14 @@ func (b *textBudget) full() bool { return b.spent >= pageBudget }
 func (b *textBudget) exceeded() bool { return b.spent >= pageBudget*3/2 }
 
 func (b *textBudget) show(text string, limit int) template.HTML {
+	return b.showSpans(text, limit, flaggedSpans(text, b.flags))
+}
+
+func (b *textBudget) showSpans(text string, limit int, spans []toolset.Span) template.HTML {
 	if b.exceeded() {
-		limit = min(limit, minText)
+		limit, spans = min(limit, minText), nil
 	}
-	html := visible(abridge(text, limit))
+	html := markSpans(text, limit, spans[:min(len(spans), spansKept)])
 	const markup = 20 // what stands round a text, roughly
 	b.spent += len(html) + markup
 	return html
@@ -72,6 +75,9 @@ type shownTool struct {
 	Tables                              []parameterTable
 	Truncated                           bool
 	Open                                bool
+	Anchor                              string
+	Flags                               []toolset.Flag
+	Findings                            []shownFinding
 }
 
 type parameterTable struct {
@@ -177,44 +183,4 @@ func parameterTerms(p toolset.Parameter) string {
 		terms += ", one of " + strings.Join(p.Enum, ", ")
 	}
 	return terms
-}
-
-// listWindow says which part of a long list a page shows.
-type listWindow struct {
-	From, To, Total int // From counts from 1
-	First, Next     string
-}
-
-// window calls show for the items from the request's "skip" on, until the page is full.
-func (b *textBudget) window(q *pageQuery, total int, show func(i int)) listWindow {
-	skip := int(min(q.number(b.prefix+"skip"), int64(max(total-1, 0))))
-	w := listWindow{From: skip + 1, To: skip, Total: total}
-	for ; w.To < total && w.To-skip < toolsPerPage && (w.To == skip || !b.full()); w.To++ {
-		show(w.To)
-	}
-	if skip > 0 {
-		w.First = q.link(b.prefix+"skip", "")
-	}
-	if w.To < total {
-		w.Next = q.link(b.prefix+"skip", strconv.Itoa(w.To))
-	}
-	return w
-}
-
-// shownTools is a page of a tool list.
-type shownTools struct {
-	Tools  []shownTool
-	Tokens int
-	Window listWindow
-}
-
-func (b *textBudget) tools(q *pageQuery, list *toolset.List) *shownTools {
-	const fewTools = 5
-	shown := &shownTools{Tokens: list.Tokens()}
-	shown.Window = b.window(q, len(list.Tools), func(i int) {
-		tool := b.tool(list.Tools[i])
-		tool.Open = len(list.Tools) <= fewTools
-		shown.Tools = append(shown.Tools, tool)
-	})
-	return shown
 }
