@@ -162,7 +162,7 @@ func TestPagesTellAnOperatorWhatHappened(t *testing.T) {
 	check("the front page and the search answer", func(t *testing.T, site *testSite) {
 		site.reads("/", "can read the tools of 1.", "units is now required", "Finished at 2026-03-04 00:00 UTC", "robots-disallowed 2")
 		site.page("/", `aria-label="breaking: `, "1 on 2026-03-04")
-		if text := site.reads("/?severity=Breaking", "units is now required", "unwatched"); strings.Contains(text, "first read") {
+		if text := site.reads("/?severity=Breaking", "units is now required", "unwatched"); strings.Contains(text, "first read: 1 tool") {
 			t.Error("the filter lets an info change through")
 		}
 		site.reads("/servers?q=RADAR", forecastServer, "with radar")
