@@ -55,7 +55,8 @@ func TestADataset(t *testing.T) {
 		}
 	})
 
-	r.Add("com.example/a", "https://a.example/mcp", sim.Server{Tools: sim.Tools(`{"name":"one"}`)})
+	r.Add("com.example/a", "https://a.example/mcp", sim.Server{Instructions: "Be brief.", Tools: sim.Tools(`{"name":"one"}`)})
+	r.SetCard("https://a.example/mcp", `{"serverInfo":{"name":"a"},"tools":["one"]}`)
 	r.Add("com.example/b", "https://b.example/mcp", sim.Server{})
 	r.SetRobots("https://b.example", sim.Robots{Body: "User-agent: *\nDisallow: /\n"})
 	r.Sweep()
