@@ -102,6 +102,10 @@ func TestAVariableGoesOnlyWhereTheLockAllows(t *testing.T) {
 			t.Errorf("%+v: got %+v after %d requests", c, result, world.RequestCount())
 		}
 	}
+	world.Serve(own, sim.Server{Failure: sim.Unauthorized})
+	if result := checkSignedIn(t, world, lock, own, "${T}", false); !strings.Contains(result.Detail, "headers did not sign in") {
+		t.Errorf("got %+v", result)
+	}
 	world.SetRobots(own, sim.Robots{Body: "User-agent: *\nDisallow: /\n"})
 	if result := checkSignedIn(t, world, lock, own, "${T}", false); result.Outcome != NotChecked || world.RequestCount() != 1 {
 		t.Errorf("got %+v after %d requests", result, world.RequestCount())

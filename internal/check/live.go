@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -110,7 +111,13 @@ func (l Live) visitor(config gate.Config) (visitor *visit.Visitor, release func(
 }
 
 // visitPatiently waits out one short pause that the host asks for.
-func visitPatiently(ctx context.Context, visitor *visit.Visitor, e visit.Endpoint, use func(record.Visit) error) error {
+func visitPatiently(ctx context.Context, visitor *visit.Visitor, e visit.Endpoint, keep func(record.Visit) error) error {
+	use := func(seen record.Visit) error {
+		if e.Credentials != nil { // the explanation is the crawler's, which has none
+			seen.Detail = strings.Replace(seen.Detail, "we send no credentials", "the config's headers did not sign in", 1)
+		}
+		return keep(seen)
+	}
 	err := visitor.Visit(ctx, e, use)
 	if paused, ok := errors.AsType[*gate.Paused](err); ok && time.Until(paused.Until) <= longestDelay {
 		delay.Sleep(ctx, time.Until(paused.Until))
