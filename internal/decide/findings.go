@@ -27,16 +27,18 @@ type Content struct {
 // behind them. Neither is nil.
 func Standing(c Content) (flags []toolset.Flag, findings []record.Finding) {
 	findings = []record.Finding{}
+	var served *toolset.List
 	if c.List != nil {
+		served = c.List.List
 		findings = keepFindings(findings, record.SourceTools, c.List.findings())
 	}
 	if text := StatedInstructions(c.Instructions); text != nil {
-		findings = keepFindings(findings, record.SourceInstructions, toolset.FindingsJSON(text))
+		findings = keepFindings(findings, record.SourceInstructions, served.FindingsBeside(text))
 	}
 	if c.Card != nil {
 		findings = keepFindings(findings, record.SourceCard, toolset.FindingsJSON(c.Card))
-		if c.List != nil {
-			findings = keepFindings(findings, record.SourceCard, cardDisagreements(c.Card, c.List.List))
+		if served != nil {
+			findings = keepFindings(findings, record.SourceCard, cardDisagreements(c.Card, served))
 		}
 	}
 	return slices.DeleteFunc(record.StandingFlags(), func(flag toolset.Flag) bool {
