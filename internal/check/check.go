@@ -23,6 +23,7 @@ type Reading struct {
 	tools *toolset.List
 	// instructions is null if the server gave none, and nil if that is not known.
 	instructions json.RawMessage
+	protocol     string // empty if not known
 	problem      string
 	signIn       bool // the problem is that it wants credentials
 	savedAt      *time.Time

@@ -82,6 +82,18 @@ func TestPoisonedInstructionsAreShownBeforeTheyAreFirstLocked(t *testing.T) {
 	}
 }
 
+func TestGainingTheStatelessEraBreaksNothing(t *testing.T) {
+	for protocol, want := range map[string]Outcome{"2026-07-28": Unchanged, "2025-11-25": Drifted} {
+		run, s := Run{Lock: &Lock{}, FailOn: toolset.Breaking}, stdio("s")
+		run.Lock.entryFor(s).list = readingOf([]json.RawMessage{[]byte(`{"name":"a","execution":{"taskSupport":"optional"}}`)}, nil).tools
+		now := readingOf([]json.RawMessage{[]byte(`{"name":"a"}`)}, nil)
+		now.protocol = protocol
+		if got := run.judge(s, now); got.Outcome != want {
+			t.Errorf("%s: got %+v", protocol, got)
+		}
+	}
+}
+
 func TestASecondSavedListNeverReplacesTheFirst(t *testing.T) {
 	var run Run
 	for i, name := range []string{"a", "a", "b"} {

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -76,10 +77,9 @@ func readLive(ctx context.Context, visitor *visit.Visitor, e visit.Endpoint) (re
 		case seen.Read == nil:
 			reading.problem = fmt.Sprintf("%s: %s", seen.Status, seen.Detail)
 			reading.signIn = seen.Status == record.StatusAuthRequired
-		case seen.Read.Instructions == nil:
-			reading = readingOf(seen.Read.Tools, json.RawMessage("null"))
 		default:
-			reading = readingOf(seen.Read.Tools, seen.Read.Instructions)
+			reading = readingOf(seen.Read.Tools, json.RawMessage(cmp.Or(string(seen.Read.Instructions), "null")))
+			reading.protocol = seen.Read.Protocol
 		}
 		return nil
 	}

@@ -83,7 +83,11 @@ func (m Monitor) read(ctx context.Context, client *http.Client, s Server) (Readi
 	if list.Tools == nil {
 		return Reading{}, errors.New("the monitor's answer holds no tool list")
 	}
-	return readingOf(list.Tools, list.Instructions), nil
+	reading := readingOf(list.Tools, list.Instructions)
+	if e.Protocol != nil {
+		reading.protocol = *e.Protocol
+	}
+	return reading, nil
 }
 
 // get decodes an answer of the API, waiting as long as a 429 asks.

@@ -60,7 +60,7 @@ func (r *Run) judge(s Server, now Reading) Result {
 		result.divide(decide.Interest{Least: toolset.Noise})
 		return result
 	}
-	result.Tools = differs(toolset.Compare(locked.list, now.tools))
+	result.Tools = differs(decide.CompareWithRead(locked.list, now.tools, now.protocol))
 	if locked.Instructions != nil && now.instructions != nil {
 		result.Instructions = differs(toolset.CompareJSON(nilIfEmpty(locked.Instructions), nilIfEmpty(now.instructions)))
 	} else {

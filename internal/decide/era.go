@@ -34,6 +34,15 @@ func (c *Change) compareAcrossEras(before, after *toolset.List) {
 	}
 }
 
+// CompareWithRead compares a list of unknown era with one just read in protocol.
+// If that era is stateless and shows no execution member, its going is no change.
+func CompareWithRead(before, after *toolset.List, protocol string) toolset.Diff {
+	if isStateless(protocol) && withoutExecution(after).Hash() == after.Hash() {
+		before = withoutExecution(before)
+	}
+	return toolset.Compare(before, after)
+}
+
 func executionOf(tool toolset.Tool) json.RawMessage {
 	if member := gjson.GetBytes(tool.Raw, "execution"); member.Exists() {
 		return json.RawMessage(member.Raw)
