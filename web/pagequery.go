@@ -39,7 +39,7 @@ func (q *pageQuery) number(name string) int64 {
 	return n
 }
 
-// moment reads a time. A date means the end of that day.
+// moment reads a time. A date means the end of that day, and a minute or a second the end of that.
 func (q *pageQuery) moment(name string, now time.Time) time.Time {
 	if q.text(name) == "" {
 		return time.Time{}
@@ -84,8 +84,8 @@ func (q *pageQuery) link(pairs ...string) string {
 	return u.RequestURI()
 }
 
-// exactTime spells a time for a link, losing nothing.
-func exactTime(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) }
+// exactTime spells a time for a link, losing nothing. With fewer digits it would stand for a longer span.
+func exactTime(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000000Z") }
 
 // pageTab is one of a row of links, of which one is the page itself.
 type pageTab struct {

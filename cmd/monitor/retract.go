@@ -47,9 +47,6 @@ func (c *retractCommand) Run(ctx context.Context, con console) error {
 	if !until.IsZero() && until.Before(since) {
 		return errors.New("--until is before --since")
 	}
-	if !until.IsZero() && until.Nanosecond() == 0 {
-		until = until.Add(time.Second - time.Microsecond) // we print times to the second
-	}
 	return c.withStore(ctx, func(db *store.Store) error {
 		withdrawals, err := c.withdrawals(ctx, db, since, until)
 		if err != nil {

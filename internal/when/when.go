@@ -29,8 +29,9 @@ func Parse(text string, now time.Time) (time.Time, error) {
 }
 
 // ParseEnd is Parse for the inclusive end of a range, and for "the state at":
-// a whole day or month means its last microsecond, so "until 2026-03-01" takes
-// in all of 1 March.
+// text means the last microsecond of the last unit that it spells. So "until
+// 2026-03-01" takes in all of 1 March, and a time that was shown cut to the
+// minute or the second takes in the event that it came from.
 func ParseEnd(text string, now time.Time) (time.Time, error) {
 	p, err := read(text, now)
 	return p.last, err
@@ -41,9 +42,23 @@ type period struct{ first, last time.Time }
 
 func instant(t time.Time) period { return period{t.UTC(), t.UTC()} }
 
-func wholeDay(t time.Time) period {
-	first := t.UTC().Truncate(day)
-	return period{first, first.Add(day - tick)}
+func lasting(t time.Time, length time.Duration) period {
+	return period{t.UTC(), t.UTC().Add(length - tick)}
+}
+
+func wholeDay(t time.Time) period { return lasting(t.UTC().Truncate(day), day) }
+
+// lastUnit returns the length of the last unit that a text's time of day spells.
+func lastUnit(text string) time.Duration {
+	m := seconds.FindStringSubmatch(text)
+	if m == nil {
+		return time.Minute
+	}
+	unit := time.Second
+	for range m[1] {
+		unit = max(unit/10, tick)
+	}
+	return unit
 }
 
 func read(text string, now time.Time) (period, error) {
@@ -75,11 +90,36 @@ func recognise(text string, now time.Time) (period, error) {
 	if m := age.FindStringSubmatch(text); m != nil {
 		return readAge(m[1], m[2], now)
 	}
+	// A query string turns the plus of an offset into a space.
+	text = lostPlus.ReplaceAllString(strings.TrimSuffix(text, " UTC"), "$1+$2")
+	if m := dateAndClock.FindStringSubmatch(text); m != nil {
+		return readClock(m[1], m[2])
+	}
+	return readDate(text)
+}
+
+// readClock reads a time of day, and the date that stood before it.
+func readClock(date, clock string) (period, error) {
+	p, err := readDate(date)
+	if err != nil {
+		return p, err
+	}
+	for _, layout := range clocks {
+		if t, err := time.Parse(layout, clock); err == nil && p == wholeDay(p.first) {
+			year, month, dayOfMonth := p.first.Date()
+			return lasting(time.Date(year, month, dayOfMonth, t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), fixedZone(t)), lastUnit(clock)), nil
+		}
+	}
+	return period{}, errors.New("is not a time; " + hint)
+}
+
+// fixedZone returns t's offset. time.Parse may have given t the local zone, whose offset differs by date.
+func fixedZone(t time.Time) *time.Location { return time.FixedZone(t.Zone()) }
+
+func readDate(text string) (period, error) {
 	if m := yearLast.FindStringSubmatch(text); m != nil {
 		return readYearLast(m[1], m[2], m[3])
 	}
-	// A query string turns the plus of an offset into a space.
-	text = lostPlus.ReplaceAllString(strings.TrimSuffix(text, " UTC"), "$1+$2")
 	for _, f := range forms {
 		t, err := time.Parse(f.layout, text)
 		if err == nil {
@@ -93,12 +133,14 @@ func recognise(text string, now time.Time) (period, error) {
 }
 
 var (
-	age      = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?([A-Z]+)(?: AGO)?$`)
-	yearLast = regexp.MustCompile(`^(\d\d?)[-/.](\d\d?)[-/.](\d\d|\d{4})$`)
-	lostPlus = regexp.MustCompile(`(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$`)
+	age          = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?([A-Z]+)(?: AGO)?$`)
+	yearLast     = regexp.MustCompile(`^(\d\d?)[-/.](\d\d?)[-/.](\d\d|\d{4})$`)
+	dateAndClock = regexp.MustCompile(`^(.*?\d)(?:T|,? )(\d\d?:\d\d.*)$`)
+	seconds      = regexp.MustCompile(`^\d+:\d\d:\d\d(?:[.,](\d+))?`)
+	lostPlus     = regexp.MustCompile(`(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$`)
 )
 
-// form is a layout, and the period that a time in it stands for.
+// form is a layout, and the period that a date in it stands for.
 type form struct {
 	layout string
 	span   func(time.Time) period
@@ -112,9 +154,13 @@ var forms = func() (all []form) {
 	for _, layout := range []string{"2006-01", "Jan 2006", "January 2006"} {
 		all = append(all, form{layout, func(t time.Time) period { return period{t, t.AddDate(0, 1, 0).Add(-tick)} }})
 	}
-	for _, clock := range []string{"T15:04:05", " 15:04:05", "T15:04", " 15:04"} {
+	return all
+}()
+
+var clocks = func() (all []string) {
+	for _, clock := range []string{"15:04:05", "15:04", "3:04:05 PM", "3:04 PM"} {
 		for _, zone := range []string{"", "Z07:00", "Z0700", "Z07", " Z07:00", " Z0700"} {
-			all = append(all, form{"2006-01-02" + clock + zone, instant})
+			all = append(all, clock+zone)
 		}
 	}
 	return all

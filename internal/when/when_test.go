@@ -29,12 +29,18 @@ func TestTimesAreReadAsPeopleTypeThem(t *testing.T) {
 	}
 }
 
-func TestAnEndTakesInTheWholeDay(t *testing.T) {
+func TestAnEndTakesInItsLastUnit(t *testing.T) {
 	for text, want := range map[string]string{
-		"2026-03-01":       "2026-03-01T23:59:59.999999Z",
-		"2026-02":          "2026-02-28T23:59:59.999999Z",
-		"2026-03-01 00:00": "2026-03-01T00:00:00Z",
-		"1d":               "2026-03-09T09:30:00Z",
+		"2026-03-01":                  "2026-03-01T23:59:59.999999Z",
+		"2026-02":                     "2026-02-28T23:59:59.999999Z",
+		"2026-03-01 00:00":            "2026-03-01T00:00:59.999999Z",
+		"2026-03-01T02:00+02:00":      "2026-03-01T00:00:59.999999Z",
+		"2026-03-01T00:00:00Z":        "2026-03-01T00:00:00.999999Z",
+		"2026-03-01T00:00:00.250Z":    "2026-03-01T00:00:00.250999Z",
+		"2026-03-01T00:00:00.250000Z": "2026-03-01T00:00:00.25Z",
+		"3/25/2026 1:05 PM":           "2026-03-25T13:05:59.999999Z",
+		"25.03.2026 13:05:01":         "2026-03-25T13:05:01.999999Z",
+		"1d":                          "2026-03-09T09:30:00Z",
 	} {
 		if got, err := ParseEnd(text, now); err != nil || got.Format(time.RFC3339Nano) != want {
 			t.Errorf("%q: got %v, %v; want %s", text, got, err, want)
@@ -59,8 +65,13 @@ func TestEveryRFC3339TimeIsReadBack(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		zone := time.FixedZone("", 60*rapid.IntRange(-720, 840).Draw(t, "offset"))
 		want := time.UnixMicro(rapid.Int64Range(0, 4e15).Draw(t, "time")).In(zone)
-		if got, err := ParseEnd(want.Format(time.RFC3339Nano), now); err != nil || !got.Equal(want) {
+		if got, err := Parse(want.Format(time.RFC3339Nano), now); err != nil || !got.Equal(want) {
 			t.Fatalf("got %v, %v; want %v", got, err, want)
+		}
+		for _, shown := range []string{want.Format(time.RFC3339Nano), want.Format(time.RFC3339), want.UTC().Format("2006-01-02 15:04 UTC")} {
+			if end, err := ParseEnd(shown, now); err != nil || end.Before(want) || end.Sub(want) >= time.Minute {
+				t.Fatalf("%s ends at %v, %v; it was shown for %v", shown, end, err, want)
+			}
 		}
 	})
 }
