@@ -83,6 +83,9 @@ func refineSchemas(registry huma.Registry) {
 	for _, name := range []string{"robots", "card"} {
 		endpoint[name] = &huma.Schema{OneOf: []*huma.Schema{endpoint[name], {Type: "null"}}}
 	}
+	server := schemas["Server"].Properties
+	server["taken_down"] = &huma.Schema{OneOf: []*huma.Schema{server["taken_down"], {Type: "null"}}}
+	endpoint["flags"].Nullable, endpoint["findings"].Nullable = true, true
 	endpoint["status"].Enum = enumOf(store.Statuses())
 	change["kind"].Enum = enumOf(store.Kinds())
 	change["severity"].Enum = enumOf(toolset.Severities())

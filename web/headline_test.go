@@ -241,7 +241,7 @@ func TestCheckDigestKnowsAnnotationsAndRetractions(t *testing.T) {
 	}
 	withdrawn, until := serve(`{"name":"leaked"}`), r.Now()
 	safe := serve(`{"name":"a","annotations":{"readOnlyHint":true}}`)
-	unsafe := serve(`{"name":"a"}`)
+	serve(`{"name":"a"}`)
 	site := serveSite(t, r)
 	site.reads("/servers?q=leaked", "leaked was removed")
 	if _, err := r.Store.Retract(t.Context(), []store.Withdrawal{{Endpoint: safe.ID, Until: until, Reads: true}}, "a test", r.Now(), true); err != nil {
@@ -252,7 +252,7 @@ func TestCheckDigestKnowsAnnotationsAndRetractions(t *testing.T) {
 	}
 	for _, c := range [][3]string{
 		{*withdrawn.Digest, "", "retracted"}, {*safe.Digest, "", "extras-differ"},
-		{*safe.Digest, *safe.ExtrasDigest, "extras-differ"}, {*safe.Digest, *unsafe.ExtrasDigest, "current"},
+		{*safe.Digest, *safe.ExtrasDigest, "extras-differ"}, {*safe.Digest, "none", "current"},
 	} {
 		_, state, err := newSite(Options{Store: r.Store, Now: r.Now}).mcpCheckDigest(t.Context(), mcpDigestQuery{Digest: c[0], ExtrasDigest: c[1], Server: forecastServer})
 		if err != nil || state.Verdict != c[2] {
@@ -317,7 +317,7 @@ func TestALargeListAndItsFindingsCanBeReached(t *testing.T) {
 	if page := site.page(change+"?only=breaking&find=TOOL_07", `id="tool-tool_077"`); strings.Count(page, `class="diffbox"`) != 1 {
 		t.Error("the filter lets other tools through")
 	}
-	if text := site.reads(server, "UTC · "+forecastURL); strings.Index(text, "Recent changes") > strings.Index(text, "tool_000") {
+	if text := site.reads(server, "UTC · "+forecastURL); strings.Index(text, "Recent changes") > strings.Index(text, "tokens of context") {
 		t.Error("the tools stand above the changes")
 	}
 	for _, tool := range []string{"tool_090", "tool_077"} {

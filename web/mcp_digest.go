@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/base64"
@@ -13,7 +14,7 @@ import (
 
 type mcpDigestQuery struct {
 	Digest       string `json:"digest" jsonschema:"sha256- and the base64 of the hash."`
-	ExtrasDigest string `json:"extras_digest,omitempty" jsonschema:"The list's second digest, which covers annotations, titles and every other member."`
+	ExtrasDigest string `json:"extras_digest,omitempty" jsonschema:"The list's second digest, which covers annotations, titles and every other member; none if it has no such members."`
 	Server       string `json:"server,omitempty" jsonschema:"A server's exact name. It is enough if the server has one endpoint."`
 	Endpoint     string `json:"endpoint,omitempty" jsonschema:"An endpoint's URL. It is enough by itself."`
 }
@@ -24,6 +25,9 @@ type mcpDigestState struct {
 	LastSeenAt *time.Time  `json:"last_seen_at"`
 	Endpoint   mcpEndpoint `json:"endpoint"`
 }
+
+// noExtras stands for the second digest of a list that has none.
+const noExtras = "none"
 
 func isDigest(text string) bool {
 	encoded, prefixed := strings.CutPrefix(text, "sha256-")
@@ -37,7 +41,7 @@ func isDigest(text string) bool {
 // for a server named alone, those of its former URLs included.
 func (s *site) mcpCheckDigest(ctx context.Context, in mcpDigestQuery) (sentence string, state mcpDigestState, err error) {
 	digest, extras := strings.TrimSpace(in.Digest), strings.TrimSpace(in.ExtrasDigest)
-	if !isDigest(digest) || (extras != "" && !isDigest(extras)) {
+	if !isDigest(digest) || (extras != "" && extras != noExtras && !isDigest(extras)) {
 		return "", state, badRequest("That is not a digest, which is sha256- and 44 characters of base64.")
 	}
 	filter := store.PeriodFilter{Digest: digest}
@@ -66,7 +70,7 @@ func (s *site) mcpCheckDigest(ctx context.Context, in mcpDigestQuery) (sentence 
 		state.Verdict = "unknown"
 		return "Unknown: there is no digest of this endpoint to compare with.", state, nil
 	}
-	read, served := e.LastReadAt.Format(time.RFC3339), orEmpty(e.ExtrasDigest)
+	read, served := e.LastReadAt.Format(time.RFC3339), cmp.Or(orEmpty(e.ExtrasDigest), noExtras)
 	switch matches := *e.Digest == digest; {
 	case !matches && state.LastSeenAt != nil:
 		state.Verdict, sentence = "outdated", "No: it was last seen at "+state.LastSeenAt.Format(time.RFC3339)+", and the read at "+read+" gave another."
@@ -74,7 +78,7 @@ func (s *site) mcpCheckDigest(ctx context.Context, in mcpDigestQuery) (sentence 
 		state.Verdict, sentence = "never-seen", "No: the record holds no read of this endpoint that gave it. The last was at "+read+"."
 	case extras != "" && extras != served:
 		state.Verdict, sentence = "extras-differ", "No: names, descriptions and schemas match the read at "+read+", but annotations or other members differ."
-	case extras == "" && slices.ContainsFunc(periods, func(p store.ListPeriod) bool { return orEmpty(p.ExtrasDigest) != served }):
+	case extras == "" && slices.ContainsFunc(periods, func(p store.ListPeriod) bool { return cmp.Or(orEmpty(p.ExtrasDigest), noExtras) != served }):
 		state.Verdict, sentence = "extras-differ", "Names, descriptions and schemas match the read at "+read+
 			", but annotations or other members have changed under this digest, so yours may differ. Pass extras_digest to be sure."
 	case e.Status != store.StatusOK || stale(e, s.Now()):
