@@ -1,42 +1,45 @@
-package migrations_test
+package migrations
 
 import (
 	"testing"
-	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/mcpmonitor/mcp-monitor/internal/sim"
 	"github.com/mcpmonitor/mcp-monitor/internal/testenv"
-	"github.com/mcpmonitor/mcp-monitor/internal/testenv/rig"
-	"github.com/mcpmonitor/mcp-monitor/migrations"
 )
 
-func TestTheUpgradeFindsTheRemovedToolsThatVisitsWouldHaveNoted(t *testing.T) {
-	database := testenv.Database(t)
-	r := rig.On(t, database)
-	for _, tools := range [][]string{
-		{`{"name":"kept"}`, `{"name":"Gone"}`, `{"name":"early","description":"\u0000\ud800"}`},
-		{`{"name":"kept","description":"Edited."}`, `{"name":"Gone","description":"Edited."}`},
-		{`{"name":"kept"}`},
-	} {
-		r.Add("com.example/a", "https://a.example/mcp", sim.Server{Tools: sim.Tools(tools...)})
-		r.Sweep()
-		r.Advance(time.Hour)
-	}
-	pool, err := pgxpool.New(t.Context(), database)
+func TestTheUpgradeFindsRemovedToolsAndNoRetractedOne(t *testing.T) {
+	ctx := t.Context()
+	pool, err := pgxpool.New(ctx, testenv.Database(t))
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer pool.Close()
-	if _, err := pool.Exec(t.Context(), `CREATE TABLE noted AS TABLE removed_tools; DELETE FROM removed_tools`); err != nil {
+	if _, err := Up(ctx, pool); err != nil {
 		t.Fatal(err)
 	}
-	if err := migrations.FillRemovedTools(13, pool).UpFnNoTxContext(t.Context(), nil); err != nil {
+	// List n was served on day n. The third was retracted, and the fourth is in force.
+	if _, err := pool.Exec(ctx, `
+		INSERT INTO definitions SELECT hash::bytea, convert_to(raw, 'UTF8') FROM (VALUES ('a', '{"name":"kept"}'), ('b', '{"name":"Gone"}'),
+			('c', '{"description":"\u0000\ud800","name":"early"}'), ('d', '{"name":"Gone","title":"G"}'), ('e', '{"name":"secret"}')) d (hash, raw);
+		INSERT INTO lists (order_hash, hash, definitions, tools) VALUES ('1', '1', '{a,b,c}', 3), ('2', '2', '{a,d}', 2), ('3', '3', '{e}', 1), ('4', '4', '{a}', 1);
+		INSERT INTO sources (location) VALUES ('test');
+		INSERT INTO hosts (name) VALUES ('a.example');
+		INSERT INTO servers (name, source_id, listed, title, description, version, deprecated, entry, entry_hash, first_listed_at, changed_at)
+			VALUES ('a/a', 1, true, '', '', '', false, '', '', now(), now());
+		INSERT INTO endpoints (server_id, host_id, url, target, missing, transport, detail, due_at, list_id) VALUES (1, 1, '', '', '', '', '', now(), 4);
+		INSERT INTO tool_names VALUES (1, 1, 'kept');
+		INSERT INTO observations (endpoint_id, status, detail, list_id, from_at, until_at, retracted)
+			SELECT 1, 'ok', '', n, make_date(2026, 3, n), make_date(2026, 3, n), n = 3 FROM generate_series(1, 4) n`); err != nil {
 		t.Fatal(err)
 	}
-	all, same := r.Count(`SELECT count(*) FROM removed_tools`), r.Count(`SELECT count(*) FROM (TABLE noted INTERSECT TABLE removed_tools) t`)
-	if all != 2 || same != 2 {
-		t.Errorf("it found %d tools, %d of them as visits noted them; want 2", all, same)
+	if err := fillRemovedTools(13, pool).UpFnNoTxContext(ctx, nil); err != nil {
+		t.Fatal(err)
+	}
+	var got string
+	err = pool.QueryRow(ctx, `SELECT string_agg(coalesce(spelling, name) || to_char(last_seen_at, ' DD'), ', ' ORDER BY name)
+		FROM removed_tools JOIN tool_lexicon USING (name)`).Scan(&got)
+	if err != nil || got != "early 01, Gone 02" {
+		t.Errorf("got %q, %v", got, err)
 	}
 }

@@ -229,6 +229,17 @@ func TestCompareDoubtsWhatItHasNotSeen(t *testing.T) {
 	site.reads(compare, "may now fail")
 }
 
+func TestFlippingPushesNoOtherChangeOffTheServersPage(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	for i := range 9 {
+		r.Add(forecastServer, forecastURL, servedState{noUnits: i%2 == 0, version: min(i, 1)}.server())
+		r.Sweep()
+		r.Advance(time.Hour)
+	}
+	serveSite(t, r).reads(serverPath(forecastServer), "Last change: breaking", "server info changed", "earlier repeats are left out")
+}
+
 func TestCheckDigestKnowsAnnotationsAndRetractions(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)

@@ -21,6 +21,7 @@ import (
 const (
 	endpointsShown  = 30
 	timelineChanges = 5
+	timelineRepeats = 2
 )
 
 type serverPage struct {
@@ -41,6 +42,8 @@ type serverPage struct {
 	Strip              serverStrip
 	Timeline           []timelineRow
 	Noise              []timelineRow
+
+	Flips bool // the timeline leaves out earlier repeats
 
 	// Links, and the badge's Markdown.
 	Present, Feed, Why, Compare, Log, Download, Badge, Snippet string
@@ -215,7 +218,7 @@ func proseOrJSON(raw json.RawMessage) string {
 }
 
 // readTimeline reads the server's last changes. Those worth reading are asked
-// for apart, so that no amount of noise can push them off the page.
+// for apart, so that no amount of noise or flipping can push them off the page.
 func (s *site) readTimeline(ctx context.Context, page *serverPage) error {
 	find := store.ChangeQuery{Servers: []string{page.Name}, NewestFirst: true, Limit: timelineChanges}
 	if !page.At.IsZero() {
@@ -242,6 +245,13 @@ func (s *site) readTimeline(ctx context.Context, page *serverPage) error {
 	if len(page.Noise) > 0 {
 		find.Severity = toolset.Info
 		latest, err = s.Store.FindHeadlines(ctx, find)
+	}
+	firstMade := slices.DeleteFunc(slices.Clone(latest), func(c store.Change) bool { return c.Repeats != nil })
+	if err == nil && len(latest)-len(firstMade) > timelineRepeats {
+		latest, page.Flips = latest[:timelineRepeats], true
+		find.Severity, find.SkipRepeats, find.Before = toolset.Info, true, latest[timelineRepeats-1].Seq
+		firstMade, err = s.Store.FindHeadlines(ctx, find)
+		latest = append(latest, firstMade...)
 	}
 	for _, c := range latest {
 		page.Timeline = append(page.Timeline, page.Row(changeRow{Change: c}))
