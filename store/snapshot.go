@@ -37,12 +37,14 @@ type Selection struct {
 	Kinds    []Kind
 	Severity toolset.Severity
 	After    int64
+	// Only, if set, is the one severity that passes, flagged or not.
+	Only toolset.Severity
 }
 
 func (sel Selection) args() pgx.NamedArgs {
 	return pgx.NamedArgs{
 		"since": sel.Since, "until": orEndOfTime(sel.Until), "at": orEndOfTime(sel.At), "in_force": !sel.At.IsZero(),
-		"servers": sel.Servers, "kinds": texts(sel.Kinds), "after": sel.After,
+		"servers": sel.Servers, "kinds": texts(sel.Kinds), "after": sel.After, "only": string(sel.Only),
 		"pending": detailPending, "delisted": detailDelisted,
 	}
 }
@@ -111,6 +113,9 @@ func (s *Snapshot) Changes(ctx context.Context, sel Selection) iter.Seq2[Change,
 	}
 	if !sel.Until.IsZero() || !sel.At.IsZero() {
 		where += ` AND seq <= (SELECT seq FROM changes WHERE at <= @until AND at <= @at ORDER BY at DESC, seq DESC LIMIT 1)`
+	}
+	if sel.Only != "" {
+		where += ` AND ` + passing(sel.Only) + ` AND c.severity = @only`
 	}
 	if len(sel.Kinds) > 0 {
 		where += ` AND kind = ANY(@kinds)`

@@ -29,10 +29,16 @@ type counted[T any] struct {
 	At      time.Time
 }
 
+// surveyFigures are the survey, and the listed endpoints that it leaves out.
+type surveyFigures struct {
+	survey.Figures
+	LeftOut []store.StatusCount
+}
+
 type dataPage struct {
 	Plots counted[dataPlots]
 	// Survey is nil while a large record is being swept.
-	Survey     *counted[survey.Figures]
+	Survey     *counted[surveyFigures]
 	Tables     []*export.Table
 	Formats    []export.Format
 	Kinds      []store.Kind
@@ -85,7 +91,7 @@ func (s *site) currentPlots(ctx context.Context) (counted[dataPlots], error) {
 
 // currentSurvey returns nil while a large record is being swept. A count parses
 // every robots.txt, and to keep it current would take a core from the sweep.
-func (s *site) currentSurvey(ctx context.Context) (*counted[survey.Figures], error) {
+func (s *site) currentSurvey(ctx context.Context) (*counted[surveyFigures], error) {
 	version, err := s.recordVersion(ctx)
 	if err != nil {
 		return nil, err
@@ -98,18 +104,22 @@ func (s *site) currentSurvey(ctx context.Context) (*counted[survey.Figures], err
 	if version.lastVisit, err = s.Store.LastVisitAt(ctx); err != nil {
 		return nil, err
 	}
-	current, err := s.survey.get(ctx, struct{}{}, version, func() (counted[survey.Figures], error) {
+	current, err := s.survey.get(ctx, struct{}{}, version, func() (counted[surveyFigures], error) {
 		figures, err := s.countSurvey(ctx, cmp.Or(mark.Agent, s.Settings.Agent))
-		return counted[survey.Figures]{figures, s.Now()}, err
+		return counted[surveyFigures]{figures, s.Now()}, err
 	})
 	return &current, err
 }
 
-func (s *site) countSurvey(ctx context.Context, agent string) (survey.Figures, error) {
+func (s *site) countSurvey(ctx context.Context, agent string) (surveyFigures, error) {
 	tally := survey.NewTally(agent)
 	err := s.Store.EachEndpointRobots(ctx, func(u *url.URL, answer *robots.Response) error {
 		tally.Add(u, answer)
 		return nil
 	})
-	return tally.Figures(), err
+	if err != nil {
+		return surveyFigures{}, err
+	}
+	leftOut, err := s.Store.CountWithoutRobots(ctx)
+	return surveyFigures{tally.Figures(), leftOut}, err
 }

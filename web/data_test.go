@@ -35,8 +35,12 @@ func TestTheDataPage(t *testing.T) {
 	r.Sweep()
 
 	t.Run("gives each plot's figures as CSV", func(t *testing.T) {
+		days := "day,servers\n"
+		for day := 2; day < 22; day++ {
+			days += fmt.Sprintf("2026-03-%02d,5\n", day)
+		}
 		for file, want := range map[string]string{
-			"servers-listed.csv":    "day,servers\n2026-03-02,5\n2026-03-22,4\n",
+			"servers-listed.csv":    days + "2026-03-22,4\n",
 			"share-by-status.csv":   "status,endpoints,share\nrobots-disallowed,3,0.750000\nok,1,0.250000\n",
 			"disallowing-rules.csv": "rule,endpoints,hosts\nDisallow: /api/,2,2\nDisallow: /<b>,1,1\n",
 			"changes-a-week.csv": "week,breaking,additive,wording,info,noise,first_sightings\n" +
@@ -134,4 +138,19 @@ func TestALargeRecordsFiguresAreCurrentAtTheFirstLoad(t *testing.T) {
 	if page := site.page("/data", "1,002 listed servers", "A sweep is running"); strings.Contains(page, `class="survey"`) {
 		t.Error("the survey from before the sweep is shown during it")
 	}
+}
+
+func TestTheDataPageSaysWhatItCovers(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	site := serveSite(t, r)
+	r.Add("com.example/a", "https://a.example/mcp", sim.Server{})
+	r.Sweep()
+	site.page("/data", "It leaves out no listed endpoint")
+	r.Registry.Publish(sim.Listing{Name: "com.example/template", Remotes: sim.Remotes("https://{tenant}.example/mcp")})
+	r.Sweep()
+	r.Advance(2 * oneDay)
+	r.Sweep()
+	site.page("/data", `robots.txt: 1 <a href="/servers?status=templated-url">`)
+	site.page("/data/servers-listed.csv", "\n2026-03-02,2\n2026-03-03,2\n2026-03-04,2\n")
 }

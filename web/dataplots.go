@@ -21,6 +21,7 @@ const (
 
 // dataPlots are the figures behind the plots of /data.
 type dataPlots struct {
+	// days are those with a change, and the record's last.
 	days  []listedDay
 	weeks []changeWeek
 	// statuses and rules are commonest first.
@@ -58,6 +59,13 @@ func (s *site) countPlots(ctx context.Context) (p dataPlots, err error) {
 		return p, err
 	}
 	p.addDays(daily)
+	until, err := s.Store.RecordedUntil(ctx)
+	if err != nil {
+		return p, err
+	}
+	if last := len(p.days) - 1; last >= 0 && until.UTC().Truncate(oneDay).After(p.days[last].day) {
+		p.days = append(p.days, listedDay{until.UTC().Truncate(oneDay), p.days[last].servers})
+	}
 	counts, err := s.Store.CountByStatus(ctx)
 	if err != nil {
 		return p, err
@@ -121,8 +129,10 @@ func (p *dataPlots) csv(file string) (rows [][]string) {
 	switch file {
 	case "servers-listed.csv":
 		rows = [][]string{{"day", "servers"}}
-		for _, d := range p.days {
-			rows = append(rows, []string{d.day.Format(time.DateOnly), strconv.Itoa(d.servers)})
+		for i, d := range p.days {
+			for day := d.day; day.Equal(d.day) || i+1 < len(p.days) && day.Before(p.days[i+1].day); day = day.Add(oneDay) {
+				rows = append(rows, []string{day.Format(time.DateOnly), strconv.Itoa(d.servers)})
+			}
 		}
 	case "share-by-status.csv":
 		rows = [][]string{{"status", "endpoints", "share"}}

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -48,6 +49,7 @@ func exportForm(w http.ResponseWriter, r *http.Request) error {
 
 func (s *site) export(w http.ResponseWriter, r *http.Request) error {
 	w.Header().Set("Access-Control-Allow-Origin", "*")
+	w.Header().Set("Access-Control-Expose-Headers", "Warning")
 	err := s.streamExport(w, r)
 	if refusal, ok := errors.AsType[export.Refusal](err); ok {
 		err = badRequest("%s", refusal)
@@ -73,6 +75,13 @@ func (s *site) streamExport(w http.ResponseWriter, r *http.Request) error {
 	selection, err := table.Select(export.Filters(query), "", s.Now())
 	if err != nil {
 		return err
+	}
+	warnings, err := export.PickServers(r.Context(), s.Store, &selection)
+	if err != nil {
+		return err
+	}
+	for _, warning := range warnings {
+		w.Header().Add("Warning", "299 - "+strconv.QuoteToASCII(warning))
 	}
 	body := &exportBody{w: w, format: format, name: table.Name, compress: format != export.Parquet && takesGzip(r)}
 	if s.Simulated {

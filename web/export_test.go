@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"io"
 	"net/http"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,7 +18,8 @@ import (
 func TestExportsOverHTTP(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
-	r.Add("com.example/a", "https://a.example/mcp", sim.Server{Tools: sim.Tools(`{"name":"one"}`)})
+	r.Add("com.example/a", "https://a.example/mcp", sim.Server{Tools: sim.Tools(`{"name":"one"}`), Instructions: "Use SI units."})
+	r.SetCard("https://a.example/mcp", `{"serverInfo":{"name":"a"},"transport":{"endpoint":"/mcp"}}`)
 	r.Sweep()
 	site := serveSite(t, r)
 
@@ -40,15 +43,35 @@ func TestExportsOverHTTP(t *testing.T) {
 		for path, lines := range map[string]int{
 			"/export/changes.jsonl?after=1": 1, "/export/changes.jsonl?after=2": 0, "/export/changes.jsonl?since=2026-03-02T01:00:00+02:00": 2,
 			"/export?table=changes&format=csv&since=&kind=baseline&server=com.example/a": 2,
+			"/export/changes.jsonl?only=breaking":                                        0, "/export/servers.jsonl?server=COM.example/*": 1, "/export/cards.jsonl?server=com.example/A": 1,
+			"/export?table=instructions&format=csv&at=now": 2,
 		} {
 			if got := site.page(path); strings.Count(got, "\n") != lines {
 				t.Errorf("%s: got %s", path, got)
 			}
 		}
 	})
+	t.Run("warn of a pattern that matches nothing", func(t *testing.T) {
+		if got := site.get("/export/tools.jsonl?server=com.*&server=org.*"); got.status != http.StatusOK || !strings.Contains(got.header.Get("Warning"), "org.*") {
+			t.Errorf("got %+v", got)
+		}
+	})
+	t.Run("have a form each, with the table's filters and no other", func(t *testing.T) {
+		forms := strings.Split(site.page("/data"), `<form action="/export"`)[1:]
+		for i, table := range export.Tables() {
+			form, _, _ := strings.Cut(forms[i], "</form>")
+			var fields []string
+			for _, m := range regexp.MustCompile(` name="(\w+)"`).FindAllStringSubmatch(form, -1) {
+				fields = append(fields, m[1])
+			}
+			if !slices.Equal(fields, append([]string{"table", "format"}, table.Filters...)) {
+				t.Errorf("%s has the fields %v", table.Name, fields)
+			}
+		}
+	})
 	t.Run("refuse bad requests in words", func(t *testing.T) {
 		for path, status := range map[string]int{
-			"/export/servers.csv": 404, "/export/changes.xml": 404, "/export/changes": 404, "/export?table=x": 400,
+			"/export/sweeps.csv": 404, "/export/changes.xml": 404, "/export/changes": 404, "/export?table=x": 400,
 			"/export/changes.csv?sever=a": 400, "/export/changes.csv?server=%00%ff": 400, "/export/tools.csv?kind=tools": 400,
 			"/export/changes.csv?since=1/2/2026": 400, "/export/changes.csv?server=%zz": 400, "/export/changes.parquet?server=b": 400,
 		} {

@@ -13,7 +13,6 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/signedlog"
-	"github.com/mcpmonitor/mcp-monitor/internal/survey"
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
@@ -48,7 +47,7 @@ type site struct {
 	homePages *cache[homeKey, []byte]
 	searches  *cache[store.ServerQuery, []serverListRow]
 	plots     *cache[struct{}, counted[dataPlots]]
-	survey    *cache[struct{}, counted[survey.Figures]]
+	survey    *cache[struct{}, counted[surveyFigures]]
 
 	// exports bounds those under way, as each holds a database connection for as long as its reader takes.
 	exports *semaphore.Weighted
@@ -63,7 +62,7 @@ func newSite(options Options) *site {
 		homePages: newCache[homeKey, []byte](cacheAge),
 		searches:  newCache[store.ServerQuery, []serverListRow](cacheAge),
 		plots:     newCache[struct{}, counted[dataPlots]](cacheAge),
-		survey:    newCache[struct{}, counted[survey.Figures]](surveyAge),
+		survey:    newCache[struct{}, counted[surveyFigures]](surveyAge),
 		exports:   semaphore.NewWeighted(int64(options.Store.SnapshotsAtOnce())),
 	}
 	s.Log = cmp.Or(s.Log, slog.New(slog.DiscardHandler))

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/export"
+	"github.com/mcpmonitor/mcp-monitor/internal/plain"
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
@@ -21,9 +22,10 @@ type exportCommand struct {
 	Since    string   `placeholder:"TIME" help:"Only from this time on: 2026-03-01, 2026-03-01T12:00:00Z or 7d. UTC unless it names a zone."`
 	Until    string   `placeholder:"TIME" help:"Only up to this time, inclusive. A date takes in that whole day."`
 	At       string   `placeholder:"TIME" help:"The state as it stood at this time. A date means the end of that day."`
-	Server   []string `sep:"none" placeholder:"NAME" help:"Only this server; may repeat."`
+	Server   []string `sep:"none" placeholder:"SELECTOR" help:"Only this server, or those that match a pattern such as com.example/*; may repeat."`
 	Kind     []string `placeholder:"KIND" help:"Only changes of this kind; may repeat."`
 	Severity string   `placeholder:"LEVEL" help:"Only changes this severe or more, and flagged ones: breaking, additive, wording, info or noise."`
+	Only     string   `placeholder:"LEVEL" help:"Only changes of exactly this severity, flagged or not."`
 	After    string   `placeholder:"SEQ" help:"Only changes after this seq."`
 	databaseFlags
 }
@@ -38,7 +40,8 @@ func (c *exportCommand) Run(ctx context.Context, con console) error {
 		return err
 	}
 	selection, err := table.Select(export.Filters{
-		"since": {c.Since}, "until": {c.Until}, "at": {c.At}, "server": c.Server, "kind": c.Kind, "severity": {c.Severity}, "after": {c.After},
+		"since": {c.Since}, "until": {c.Until}, "at": {c.At}, "server": c.Server, "kind": c.Kind, "severity": {c.Severity},
+		"only": {c.Only}, "after": {c.After},
 	}, "--", time.Now())
 	if err != nil {
 		return err
@@ -56,6 +59,13 @@ func (c *exportCommand) Run(ctx context.Context, con console) error {
 		}
 		err := c.withStore(ctx, func(db *store.Store) error {
 			warnIfEmpty(ctx, db, con)
+			warnings, err := export.PickServers(ctx, db, &selection)
+			if err != nil {
+				return err
+			}
+			for _, warning := range warnings {
+				fmt.Fprintln(con.err, "monitor:", plain.Line(warning))
+			}
 			return table.Export(ctx, db, selection, export.Output{Format: format, To: w})
 		})
 		if err != nil || zipper == nil {

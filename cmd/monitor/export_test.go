@@ -71,7 +71,7 @@ func TestExportAndDataset(t *testing.T) {
 		path := filepath.Join(dir, "old.csv")
 		must(os.WriteFile(path, []byte("old"), 0o600))
 		for want, args := range map[string][]string{
-			"not a table":   {"servers", "-o", path},
+			"not a table":   {"sweeps", "-o", path},
 			"not a format":  {"changes", "--format", "xml", "-o", path},
 			"no server":     {"tools", "--server", "com.example/a", "--server", "com.example/b", "-o", path},
 			"by --kind":     {"endpoints", "--kind", "tools", "-o", path},

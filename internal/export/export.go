@@ -109,16 +109,6 @@ func (t *Table) Export(ctx context.Context, db *store.Store, sel store.Selection
 // same rows give the same bytes. After a failure an output holds nothing, or
 // ends in a way that no reader of its format accepts.
 func (t *Table) Write(ctx context.Context, snapshot *store.Snapshot, sel store.Selection, outputs ...Output) (int64, error) {
-	for _, name := range sel.Servers {
-		switch nearest, err := snapshot.NearestServer(ctx, name); {
-		case err != nil:
-			return 0, err
-		case nearest == "":
-			return 0, refuse("the record holds no server named %.200q; give a name as the registry spells it, such as com.example/weather", name)
-		case nearest != name:
-			return 0, refuse("the record holds no server named %.200q; did you mean %q?", name, nearest)
-		}
-	}
 	return writeRows(t.Columns, t.rows(ctx, snapshot, sel), outputs)
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -132,6 +133,7 @@ func testFilters(t *testing.T, r *record) {
 		"after 9":                           func(c store.Change) bool { return c.Seq > 9 },
 		"kind Tools,card kind robots":       func(c store.Change) bool { return c.Kind == "tools" || c.Kind == "card" || c.Kind == "robots" },
 		"severity BREAKING":                 func(c store.Change) bool { return c.Severity == "breaking" || len(c.Flags) > 0 },
+		"only Breaking":                     func(c store.Change) bool { return c.Severity == "breaking" },
 		"severity noise":                    func(store.Change) bool { return true },
 		"server com.example/odd server com.example/late": func(c store.Change) bool {
 			return c.Server == "com.example/odd" || c.Server == "com.example/late"
@@ -157,11 +159,25 @@ func testFilters(t *testing.T, r *record) {
 	if got := sketch(overlap, "name", "from_at"); got != "alerts 2; forecast 5" {
 		t.Errorf("periods that overlap a range: %s", got)
 	}
-	for name, want := range map[string]string{"com.example/Odd": `did you mean "com.example/odd"`, "nobody": "no server named", "a\x00\xff": "no server named"} {
-		var out bytes.Buffer
-		err := changes.Export(t.Context(), r.Store, store.Selection{Servers: []string{name}}, Output{CSV, &out})
-		if _, refused := errors.AsType[Refusal](err); !refused || !strings.Contains(err.Error(), want) || out.Len() > 0 {
-			t.Errorf("%q: got %v and %q", name, err, &out)
+	for _, c := range r.Changes() {
+		for _, shown := range []string{c.At.Format("2006-01-02 15:04 UTC"), c.At.Format(time.RFC3339), c.At.Format(time.RFC3339Nano)} {
+			if got := r.filtered(t, changes, "since", shown, "until", shown); !slices.ContainsFunc(got, func(l line) bool { return string(l["seq"]) == fmt.Sprint(c.Seq) }) {
+				t.Errorf("change %d is not at %s", c.Seq, shown)
+			}
+		}
+	}
+	for typed, want := range map[string]string{
+		"nobody": "refused", "a\x00\xff": "refused", "org.*": "refused", "com.example/odd nobody": "refused",
+		"com.example/Odd": "[com.example/odd] 0", "*/L* org.*": "[com.example/late] 1",
+	} {
+		sel := store.Selection{Servers: strings.Fields(typed)}
+		warnings, err := PickServers(t.Context(), r.Store, &sel)
+		got := fmt.Sprint(sel.Servers, len(warnings))
+		if _, refused := errors.AsType[Refusal](err); refused {
+			got = "refused"
+		}
+		if got != want {
+			t.Errorf("%q: got %s, %v", typed, got, err)
 		}
 	}
 }

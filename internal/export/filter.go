@@ -1,6 +1,7 @@
 package export
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"strconv"
@@ -13,18 +14,18 @@ import (
 )
 
 // Filters are filters as a person typed them, by name: since, until, at, server,
-// kind, severity and after. Only server and kind may repeat. A blank one is not set.
+// kind, severity, only and after. Only server and kind may repeat. A blank one is not set.
 type Filters map[string][]string
 
 // Select reads filters for the table. Its errors are Refusals, which put prefix,
-// such as "--", before a filter's name.
+// such as "--", before a filter's name. The servers are still as typed; see PickServers.
 func (t *Table) Select(filters Filters, prefix string, now time.Time) (sel store.Selection, err error) {
 	for _, name := range slices.Sorted(maps.Keys(filters)) {
 		values := slices.DeleteFunc(slices.Clone(filters[name]), func(v string) bool { return strings.TrimSpace(v) == "" })
 		switch {
 		case len(values) == 0:
 			continue
-		case !slices.Contains(t.Filters, name):
+		case !t.Takes(name):
 			return sel, refuse("%s cannot be filtered by %s%.40s; it takes %s", t.Name, prefix, name, oneOf(prefixed(prefix, t.Filters)))
 		case len(values) > 1 && name != "server" && name != "kind":
 			return sel, refuse("%s%s is given more than once", prefix, name)
@@ -41,6 +42,38 @@ func (t *Table) Select(filters Filters, prefix string, now time.Time) (sel store
 		}
 	}
 	return sel, nil
+}
+
+// PickServers replaces the selector in sel.Servers with the names that it picks.
+// A pattern that matches nothing is a warning. A name that does not is a Refusal,
+// as is a selector that picks nothing at all.
+func PickServers(ctx context.Context, db *store.Store, sel *store.Selection) (warnings []string, err error) {
+	if len(sel.Servers) == 0 {
+		return nil, nil
+	}
+	picked, err := db.SelectServers(ctx, sel.Servers)
+	if err != nil {
+		return nil, err
+	}
+	misspelt := slices.ContainsFunc(sel.Servers, func(name string) bool {
+		return !strings.Contains(name, "*") && !slices.ContainsFunc(picked.Names, func(found string) bool { return strings.EqualFold(found, name) })
+	})
+	if misspelt || len(picked.Names) == 0 {
+		return nil, refuse("%s Give a name as the registry spells it, or a pattern such as com.example/*", strings.Join(picked.Warnings, " "))
+	}
+	sel.Servers = picked.Names
+	return picked.Warnings, nil
+}
+
+// Takes reports whether the table has a filter.
+func (t *Table) Takes(filter string) bool { return slices.Contains(t.Filters, filter) }
+
+func parseSeverity(text string) (toolset.Severity, error) {
+	severity, err := toolset.ParseSeverity(text)
+	if severity == toolset.None {
+		err = refuse("no change has the severity none; use %s", oneOf(toolset.Severities()))
+	}
+	return severity, err
 }
 
 func prefixed(prefix string, names []string) (out []string) {
@@ -69,9 +102,9 @@ func narrow(sel *store.Selection, name, value string, now time.Time) (err error)
 			sel.Kinds = append(sel.Kinds, kind)
 		}
 	case "severity":
-		if sel.Severity, err = toolset.ParseSeverity(value); sel.Severity == toolset.None {
-			return refuse("no change has the severity none; use %s", oneOf(toolset.Severities()))
-		}
+		sel.Severity, err = parseSeverity(value)
+	case "only":
+		sel.Only, err = parseSeverity(value)
 	case "after":
 		if sel.After, err = strconv.ParseInt(value, 10, 64); err != nil || sel.After < 0 {
 			return refuse("%.40q is not the seq of a change; give a whole number from 0, or use since for a time", value)
