@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/netip"
-	"regexp"
 	"strings"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/urltemplate"
 )
 
 // Remote is one URL at which a server can be reached.
@@ -47,13 +48,6 @@ func decodeRemotes(raw json.RawMessage) []Remote {
 	return remotes
 }
 
-var (
-	variablePattern = regexp.MustCompile(`\$?\{\{?([^{}]*)\}\}?`)
-	// Brackets straight after a word are a query's own syntax, as in filter[kind]=a.
-	placeholderPattern = regexp.MustCompile(variablePattern.String() +
-		`|<([^<>]+)>|\B\[([^\[\]]+)\]|\[([A-Z][A-Z_-]+)\]|\b(YOUR[_-][A-Z0-9_-]+|your_\w*(?:key|token)\w*)`)
-)
-
 // maxFilledBytes keeps a URL that repeats one variable from growing without bound.
 const maxFilledBytes = 8 << 10
 
@@ -65,7 +59,7 @@ func newRemote(transport, url string, variables object) Remote {
 	}
 	r := Remote{Transport: transport, URL: url}
 	filled := 0
-	r.Resolved = variablePattern.ReplaceAllStringFunc(url, func(match string) string {
+	r.Resolved = urltemplate.Variable.ReplaceAllStringFunc(url, func(match string) string {
 		if value := defaults[strings.Trim(match, "${}")]; value != "" && filled+len(value) <= maxFilledBytes {
 			filled += len(value)
 			return value
@@ -73,7 +67,7 @@ func newRemote(transport, url string, variables object) Remote {
 		return match
 	})
 	seen := map[string]bool{}
-	for _, match := range placeholderPattern.FindAllStringSubmatchIndex(r.Resolved, -1) {
+	for _, match := range urltemplate.Placeholder.FindAllStringSubmatchIndex(r.Resolved, -1) {
 		text, before := r.Resolved[match[0]:match[1]], r.Resolved[:match[0]]
 		name := cmp.Or(strings.Trim(text, "${}<>[]"), text)
 		if seen[name] || text[0] == '[' && (isIPv6(name) || strings.HasSuffix(before, "]")) {

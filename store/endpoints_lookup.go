@@ -21,19 +21,26 @@ const (
 	LookupByName LookupBy = "name"
 	LookupByURL  LookupBy = "url"
 	LookupByHost LookupBy = "host"
+	// LookupByTemplate is for a URL or host that fits a listed one, with its placeholders filled in.
+	LookupByTemplate  LookupBy = "template"
+	LookupByNamespace LookupBy = "namespace"
 )
 
 // Lookup is what a pasted name, host or URL refers to.
 type Lookup struct {
 	By LookupBy
-	// Subject is the server's name, the URL or the host name that matched.
+	// Subject is the server's name, the URL, the host name or the namespace that matched.
 	Subject string
-	// UnlistedPath is set if the text was a URL of which only the host is known.
+	// UnlistedPath is set if the text was a URL of which only the host is known, and not its path or port.
 	UnlistedPath bool
 	// Statuses counts all the endpoints that matched. Endpoints is one page of
 	// them: first those that robots.txt refuses, last those that are delisted.
 	Statuses  map[Status]int
 	Endpoints []Endpoint
+	// IDs are those of all that matched, in that order.
+	IDs []int64
+	// WithoutRemotes names a namespace's listed servers that have no endpoint.
+	WithoutRemotes []string
 }
 
 // Total returns how many endpoints matched.
@@ -70,7 +77,8 @@ func parsePasted(text string) (p pasted) {
 	p.host = strings.ToLower(p.host[strings.LastIndex(p.host, "@")+1:])
 	p.port = pastedPort.FindString(p.host)
 	p.host = strings.Trim(weburl.Host(&url.URL{Host: p.host}), "[].")
-	if p.port == ":443" || p.port == ":80" || p.port == ":" {
+	scheme := strings.ToLower(pastedScheme.FindString(p.text))
+	if p.port == ":443" && scheme != "http://" || p.port == ":80" && scheme != "https://" || p.port == ":" {
 		p.port = ""
 	}
 	return p
@@ -108,10 +116,11 @@ func onHost(name string) string {
 	return `e.host_id = ANY(ARRAY(SELECT id FROM hosts WHERE name IN (` + name + `, '')))`
 }
 
-// LookUp finds the endpoints that a name, host or URL refers to, as people paste
-// it: in any case, with or without a scheme or a final slash. An exact spelling
-// wins over a loose one. A URL that is not listed gives its host's endpoints.
-func (s *Store) LookUp(ctx context.Context, text string, offset, limit int) (Lookup, error) {
+// LookUp finds the endpoints that a name, namespace, host or URL refers to, as
+// people paste it: in any case, with or without a scheme or a final slash. An exact
+// spelling wins over a loose one. A URL that is not listed gives the templates that
+// it fits, else its host's endpoints.
+func (s *Store) LookUp(ctx context.Context, text string, offset, limit int) (found Lookup, err error) {
 	p := parsePasted(text)
 	if p.text == "" {
 		return Lookup{}, nil
@@ -138,29 +147,62 @@ func (s *Store) LookUp(ctx context.Context, text string, offset, limit int) (Loo
 	if err != nil {
 		return Lookup{}, err
 	}
+	bareHost := p.port == "" && strings.Trim(p.rest, "/") == ""
 	byURL := Lookup{By: LookupByURL, Subject: p.host + p.port + p.rest}
-	type attempt struct {
-		found     Lookup
-		condition string
-		args      []any
+	try := func(as Lookup, condition string, args ...any) bool {
+		found, err = s.lookUpWhere(ctx, as, offset, limit, condition, args...)
+		return err != nil || found.Total() > 0
 	}
-	attempts := []attempt{
-		{byURL, onHost("$1") + ` AND $2 IN (e.url, e.target)`, []any{p.host, p.text}},
-		{byURL, onHost("$1") + ` AND (e.target = ANY($3) OR ARRAY[` + looseURL("e.url") + `, ` + looseURL("e.target") + `]
-			&& ARRAY(SELECT lower(form COLLATE "C") FROM unnest($2::text[]) form))`, []any{p.host, p.spellings(), targets}},
-		{Lookup{By: LookupByHost, Subject: p.host, UnlistedPath: strings.Trim(p.rest, "/") != ""},
-			onHost("$1") + ` AND $1 <> '' AND (e.host_id = (SELECT id FROM hosts WHERE name = $1)
-				OR ` + looseHost("e.target") + ` = $1)`, []any{p.host}},
+	tryLoosely := func() bool {
+		return try(byURL, onHost("$1")+` AND (e.target = ANY($3) OR ARRAY[`+looseURL("e.url")+`, `+looseURL("e.target")+`]
+			&& ARRAY(SELECT lower(form COLLATE "C") FROM unnest($2::text[]) form))`, p.host, p.spellings(), targets)
 	}
-	if !pastedScheme.MatchString(p.text) && p.port == "" && strings.Trim(p.rest, "/") == "" {
-		attempts[1], attempts[2] = attempts[2], attempts[1] // a bare host means all of it, not the endpoint at its root
+	// A bare host means all of it, not the endpoint at its root.
+	wholeHost := bareHost && !pastedScheme.MatchString(p.text)
+	if try(byURL, onHost("$1")+` AND $2 IN (e.url, e.target)`, p.host, p.text) || !wholeHost && tryLoosely() {
+		return found, err
 	}
-	for _, a := range attempts {
-		if found, err := s.lookUpWhere(ctx, a.found, offset, limit, a.condition, a.args...); err != nil || found.Total() > 0 {
-			return found, err
-		}
+	fitURL, fitHost, err := s.templatesFor(ctx, p)
+	if err != nil {
+		return Lookup{}, err
 	}
-	return Lookup{}, nil
+	if !wholeHost && len(fitURL) > 0 && try(Lookup{By: LookupByTemplate, Subject: byURL.Subject}, `e.id = ANY($1)`, fitURL) {
+		return found, err
+	}
+	if p.port != "" && strings.Trim(p.rest, "/") == "" && try(Lookup{By: LookupByHost, Subject: p.host + p.port},
+		onHost("$1")+` AND split_part(`+looseURL("e.target")+`, '/', 1) = $2`, p.host, p.host+p.port) {
+		return found, err
+	}
+	named, err := collect(ctx, s.pool, pgx.RowTo[int64], `SELECT e.id FROM endpoints e WHERE `+onHost("$1")+` AND $1 <> ''
+		AND (e.host_id = (SELECT id FROM hosts WHERE name = $1) OR `+looseHost("e.target")+` = $1)`, p.host)
+	if err != nil {
+		return Lookup{}, err
+	}
+	byHost := Lookup{By: LookupByHost, Subject: p.host, UnlistedPath: !bareHost}
+	if len(named) == 0 {
+		byHost.By = LookupByTemplate
+	}
+	if try(byHost, `e.id = ANY($1)`, append(named, fitHost...)) || wholeHost && tryLoosely() {
+		return found, err
+	}
+	return s.lookUpNamespace(ctx, strings.TrimSuffix(name, "/*"), offset, limit)
+}
+
+// lookUpNamespace finds the servers whose names start with a namespace and a slash.
+func (s *Store) lookUpNamespace(ctx context.Context, namespace string, offset, limit int) (Lookup, error) {
+	// "0" is the byte after "/". Unlike LIKE, a range uses the index whatever its value.
+	const within = ` FROM servers s WHERE lower(name) >= lower($1 COLLATE "C") || '/' AND lower(name) < lower($1 COLLATE "C") || '0'`
+	found, err := s.lookUpWhere(ctx, Lookup{By: LookupByNamespace, Subject: namespace + "/*"}, offset, limit,
+		`e.server_id = ANY(ARRAY(SELECT id`+within+`))`, namespace)
+	if err != nil {
+		return Lookup{}, err
+	}
+	found.WithoutRemotes, err = collect(ctx, s.pool, pgx.RowTo[string],
+		`SELECT name`+within+` AND listed AND NOT EXISTS (SELECT FROM endpoints WHERE server_id = s.id) ORDER BY name`, namespace)
+	if found.Total()+len(found.WithoutRemotes) == 0 {
+		return Lookup{}, err
+	}
+	return found, err
 }
 
 // storedSpellings returns the targets on a host that are one of the URLs. A target
@@ -189,6 +231,7 @@ func (s *Store) lookUpWhere(ctx context.Context, found Lookup, offset, limit int
 	found.Statuses = map[Status]int{}
 	for i, m := range matches {
 		found.Statuses[m.Status]++
+		found.IDs = append(found.IDs, m.ID)
 		if i >= offset && len(ids) < limit {
 			ids = append(ids, m.ID)
 		}

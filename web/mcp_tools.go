@@ -274,6 +274,8 @@ func (s *site) mcpWhySkipped(ctx context.Context, in mcpWhyQuery) (_ string, lis
 	}
 	if found.UnlistedPath {
 		sentence = "That exact URL is not in the registry, so it is never read. The rest is about the endpoints listed on its host. " + sentence
+	} else if found.By == store.LookupByTemplate {
+		sentence = "That exact URL is not in the registry. The rest is about the listed template that it fits. " + sentence
 	}
 	if total > len(found.Endpoints) {
 		sentence += fmt.Sprintf(" Only the first %d are shown.", len(found.Endpoints))
