@@ -2,8 +2,8 @@ package store
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -22,6 +22,8 @@ type HostWork struct {
 	Endpoints []*DueEndpoint
 	// Documents are the URLs for which Document has a copy.
 	Documents []string
+
+	recheckFirst []int64
 }
 
 // DueEndpoint is an endpoint that awaits a visit, with what its visit needs to know.
@@ -33,8 +35,9 @@ type DueEndpoint struct {
 	// Status is that of its last visit. LastReadAt is zero if it was never read.
 	Status     Status
 	LastReadAt time.Time
-	// Requested is set if someone asked for this visit.
-	Requested bool
+	// Requested is set if someone asked for this visit, and Foremost if it is among
+	// the first of that request, whose cards are sought too.
+	Requested, Foremost bool
 	// CardURL is where its card was found; empty if it has none.
 	CardURL string
 	// CardLookedAt is when a card was last looked for, and CardKnown whether that gave an answer.
@@ -79,30 +82,35 @@ func (s *Store) loadHosts(ctx context.Context, requests []hostRequest) ([]*HostW
 	}
 
 	var statements pgx.Batch
-	statements.Queue(`SELECT id, name, paused_until, next_visit_at, ARRAY(SELECT url FROM documents WHERE host_id = h.id)
+	statements.Queue(`SELECT id, name, paused_until, next_visit_at, recheck_first, ARRAY(SELECT url FROM documents WHERE host_id = h.id)
 		FROM hosts h WHERE id = ANY($1)`, ids).Query(func(rows pgx.Rows) error {
 		var (
 			id           int64
 			name         string
 			paused, next *time.Time
 			documents    []string
+			first        []int64
 		)
-		_, err := pgx.ForEachRow(rows, []any{&id, &name, &paused, &next, &documents}, func() error {
+		_, err := pgx.ForEachRow(rows, []any{&id, &name, &paused, &next, &first, &documents}, func() error {
 			w := byID[id]
 			w.Name, w.PausedUntil, w.NextVisitAt, w.Documents = name, orZero(paused), orZero(next), documents
+			w.recheckFirst = first
 			return nil
 		})
 		return err
 	})
 	statements.Queue(selectStates+`WHERE e.host_id = ANY($4)
 		AND (e.requested_at IS NOT NULL OR CASE WHEN $1::bigint = 0 THEN `+betweenSweeps("$3")+` ELSE `+outstanding+` END)
-		ORDER BY e.requested_at IS NULL, NOT e.deferred, e.checked_at NULLS FIRST, e.id`,
+		ORDER BY e.requested_at IS NULL,
+			CASE WHEN e.requested_at IS NOT NULL THEN (SELECT array_position(recheck_first, e.id) FROM hosts WHERE id = e.host_id) END,
+			NOT e.deferred, e.checked_at NULLS FIRST, e.id`,
 		append(window.dueArgs(), ids)...).Query(func(rows pgx.Rows) error {
 		states, err := pgx.CollectRows(rows, scanState)
 		for _, e := range states {
 			byID[e.hostID].Endpoints = append(byID[e.hostID].Endpoints, &DueEndpoint{
 				Target: e.Target, Missing: e.missing, Transport: e.transport, Memo: e.Memo, Requested: e.requestedAt != nil,
-				Status: e.Status, LastReadAt: orZero(e.LastReadAt),
+				Foremost: e.requestedAt != nil && slices.Contains(byID[e.hostID].recheckFirst, e.id),
+				Status:   e.Status, LastReadAt: orZero(e.LastReadAt),
 				CardURL: orZero(e.cardURL), CardLookedAt: orZero(e.CardLookedAt),
 				CardKnown: orZero(e.CardKnownAt).Equal(orZero(e.CardLookedAt)), state: e,
 			})
@@ -128,40 +136,19 @@ func (s *Store) SpaceVisits(ctx context.Context, host int64, next time.Time) err
 	return err
 }
 
-// RecheckInterval is how often one host may be checked again on request.
-const RecheckInterval = 5 * time.Minute
+// HostSummary counts what is listed on a host.
+type HostSummary struct {
+	Name                string
+	Servers, Namespaces int
+	// Of its Endpoints, a rule has Refused some, and some are Waiting for a check on request.
+	Endpoints, Refused, Waiting int
+}
 
-// RequestRecheck queues a listed endpoint at once, with a fresh robots.txt. If
-// its host was asked for within RecheckInterval, or is paused, it queues nothing
-// and returns when to try again. It returns ErrNotFound for an endpoint that is
-// not listed.
-func (s *Store) RequestRecheck(ctx context.Context, endpoint int64, now time.Time) (retryAt time.Time, err error) {
-	err = s.inTx(ctx, func(tx pgx.Tx) error {
-		var (
-			host int64
-			free *time.Time
-		)
-		err := tx.QueryRow(ctx, `
-			SELECT h.id, greatest(h.rechecked_at + $2::interval, h.paused_until) FROM endpoints e JOIN hosts h ON h.id = e.host_id
-			WHERE e.id = $1 AND e.status <> 'delisted' FOR NO KEY UPDATE OF h`, endpoint, RecheckInterval).Scan(&host, &free)
-		if errors.Is(err, pgx.ErrNoRows) {
-			return ErrNotFound
-		}
-		if err != nil || orZero(free).After(now) {
-			retryAt = orZero(free)
-			return err
-		}
-		var statements pgx.Batch
-		statements.Queue(`UPDATE hosts SET rechecked_at = $2 WHERE id = $1`, host, now)
-		statements.Queue(`UPDATE endpoints SET requested_at = $2
-			WHERE host_id = $3 AND status <> 'delisted' AND target = (SELECT target FROM endpoints WHERE id = $1)`, endpoint, now, host)
-		statements.Queue(`UPDATE river_job SET priority = $2 WHERE kind = $3 AND state = 'available' AND args @> $1`,
-			HostJob{Host: host}, priorityFirst, HostJob{}.Kind())
-		if err := tx.SendBatch(ctx, &statements).Close(); err != nil {
-			return err
-		}
-		_, err = s.jobs.InsertTx(ctx, tx, HostJob{Host: host}, hostJobOptions(priorityFirst))
-		return err
-	})
-	return retryAt, err
+// HostSummary returns zeros for a host that has no listed endpoint.
+func (s *Store) HostSummary(ctx context.Context, name string) (HostSummary, error) {
+	return one(ctx, s.pool, pgx.RowToStructByPos[HostSummary], `
+		SELECT $1::text, count(DISTINCT s.id), count(DISTINCT split_part(s.name, '/', 1)),
+			count(*), count(*) FILTER (WHERE e.status = 'robots-disallowed'), count(e.requested_at)
+		FROM endpoints e JOIN servers s ON s.id = e.server_id
+		WHERE e.host_id = (SELECT id FROM hosts WHERE name = $1 AND name <> '') AND e.status <> 'delisted'`, storable(name))
 }

@@ -68,6 +68,8 @@ type Evidence struct {
 	History      []Ruling
 	HistoryTotal int
 
+	// Host is empty if the endpoint cannot be dialled.
+	Host  string
 	DueAt time.Time
 	// RequestedAt is set while "check again now" waits, which may be asked for
 	// again from RecheckAt. PausedUntil comes from the host's Retry-After.
@@ -87,15 +89,14 @@ func (s *Store) Evidence(ctx context.Context, endpoint int64, history int) (e Ev
 			SELECT coalesce(e.verdict_id, 0),
 				(SELECT coalesce(max(id), 0) FROM verdicts WHERE endpoint_id = e.id AND open AND purpose = 'endpoint'),
 				(SELECT count(*) FROM verdicts WHERE endpoint_id = e.id), (SELECT max(at) FROM retractions WHERE endpoint_id = e.id),
-				e.due_at, e.requested_at, greatest(h.rechecked_at + $2::interval, h.paused_until), h.paused_until
+				h.name, e.due_at, e.requested_at, greatest(h.rechecked_at + $2::interval, h.paused_until), h.paused_until
 			FROM endpoints e JOIN hosts h ON h.id = e.host_id WHERE e.id = $1`, endpoint, RecheckInterval).
-			Scan(&e.Deciding, &e.Own, &e.HistoryTotal, &e.RetractedAt, &e.DueAt, &e.RequestedAt, &e.RecheckAt, &e.PausedUntil); err != nil {
+			Scan(&e.Deciding, &e.Own, &e.HistoryTotal, &e.RetractedAt, &e.Host, &e.DueAt, &e.RequestedAt, &e.RecheckAt, &e.PausedUntil); err != nil {
 			return err
 		}
 		const rulings = `SELECT ` + rulingColumns + ` FROM verdicts v WHERE endpoint_id = $1 `
-		if e.Hops, err = collect(ctx, tx, scanRuling, rulings+`AND purpose = 'hop' AND until_at = (
-			SELECT max(until_at) FROM verdicts WHERE endpoint_id = $1 AND (purpose = 'hop' OR (purpose = 'endpoint' AND allowed)))
-			ORDER BY id`, endpoint); err != nil {
+		hops, err := lastHops(ctx, tx, []int64{endpoint})
+		if e.Hops = hops[endpoint]; err != nil {
 			return err
 		}
 		if e.CardRulings, err = collect(ctx, tx, scanRuling, rulings+`AND purpose = 'card' AND open ORDER BY id`, endpoint); err != nil {

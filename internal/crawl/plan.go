@@ -65,5 +65,5 @@ func (r *sweepContext) cardDue(e *store.DueEndpoint, now time.Time) bool {
 	if e.CardURL == "" && e.CardKnown {
 		every = week
 	}
-	return r.Scope == store.ScopeAll || e.Requested || now.Sub(e.CardLookedAt) >= every-maxSlack
+	return r.Scope == store.ScopeAll || e.Foremost || now.Sub(e.CardLookedAt) >= every-maxSlack
 }

@@ -1,0 +1,62 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// Need says which URLs a read of an endpoint is known to need.
+type Need struct {
+	Endpoint       int64
+	Server, Target string
+	// Refusal is the ID of the ruling by which a rule refused its last visit, and
+	// RefusedBy that ruling's FileURL. They are zero if no rule did.
+	Refusal   int64
+	RefusedBy string
+	// Hops are as in Evidence.
+	Hops []Ruling
+	// RecheckAt and PausedUntil are as in Evidence.
+	RecheckAt, PausedUntil *time.Time
+}
+
+// Needs returns the Need of each of the endpoints that is listed and can be dialled, in their order.
+func (s *Store) Needs(ctx context.Context, endpoints []int64) (needs []Need, err error) {
+	err = s.inReadTx(ctx, func(tx pgx.Tx) error {
+		hops, err := lastHops(ctx, tx, endpoints)
+		if err != nil {
+			return err
+		}
+		needs, err = collect(ctx, tx, func(row pgx.CollectableRow) (n Need, err error) {
+			err = row.Scan(&n.Endpoint, &n.Server, &n.Target, &n.Refusal, &n.RefusedBy, &n.RecheckAt, &n.PausedUntil)
+			n.Hops = hops[n.Endpoint]
+			return n, err
+		}, `SELECT e.id, s.name, e.target, coalesce(v.id, 0), coalesce(v.file_url, ''),
+				greatest(h.rechecked_at + $2::interval, h.paused_until), h.paused_until
+			FROM unnest($1::bigint[]) WITH ORDINALITY AS asked (id, place) JOIN endpoints e USING (id)
+			JOIN servers s ON s.id = e.server_id JOIN hosts h ON h.id = e.host_id
+			LEFT JOIN verdicts v ON v.id = e.verdict_id AND e.status = 'robots-disallowed'
+			WHERE e.status <> 'delisted' AND h.name <> '' ORDER BY place`, endpoints, RecheckInterval)
+		return err
+	})
+	return needs, err
+}
+
+// lastHops returns, by endpoint, the other URLs that its latest visit to get that far needed.
+func lastHops(ctx context.Context, q querier, endpoints []int64) (map[int64][]Ruling, error) {
+	var (
+		endpoint int64
+		hop      Ruling
+	)
+	hops := map[int64][]Ruling{}
+	rows, _ := q.Query(ctx, `SELECT `+rulingColumns+`, v.endpoint_id FROM verdicts v
+		WHERE v.endpoint_id = ANY($1) AND v.purpose = 'hop' AND v.until_at = (
+			SELECT max(until_at) FROM verdicts WHERE endpoint_id = v.endpoint_id AND (purpose = 'hop' OR (purpose = 'endpoint' AND allowed)))
+		ORDER BY v.id`, endpoints) // the rows carry the error too
+	_, err := pgx.ForEachRow(rows, append(hop.fields(), &endpoint), func() error {
+		hops[endpoint] = append(hops[endpoint], hop)
+		return nil
+	})
+	return hops, err
+}
