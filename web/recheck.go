@@ -37,6 +37,7 @@ func (s *site) recheck(w http.ResponseWriter, r *http.Request) error {
 
 // recheckState is where "Check again now" stands for an endpoint.
 type recheckState struct {
+	Endpoint int64
 	// Offered is false where a visit would send nothing.
 	Offered bool
 	// Waiting is set while a check is queued, and Stalled once it has been so for too long.
@@ -45,20 +46,26 @@ type recheckState struct {
 	// Early is set if it was not accepted.
 	Done, PutOff, Early bool
 	// NotBefore is when a check can next be asked for; nil for now. Paused says
-	// that the wait is the host's own Retry-After.
+	// that the host's own Retry-After is in force.
 	NotBefore *time.Time
 	Paused    bool
+}
+
+// offerRecheck returns the state of a button that nobody has pressed.
+func offerRecheck(endpoint int64, recheckAt, pausedUntil *time.Time, now time.Time) recheckState {
+	state := recheckState{Endpoint: endpoint, Offered: true, Paused: pausedUntil != nil && pausedUntil.After(now)}
+	if recheckAt != nil && recheckAt.After(now) {
+		// Times are shown to the minute, and the one shown must not be too early.
+		state.NotBefore = new(recheckAt.Add(time.Minute - time.Microsecond).Truncate(time.Minute))
+	}
+	return state
 }
 
 // recheckState also makes the page refresh itself while a check is waiting.
 func (s *site) recheckState(w http.ResponseWriter, r *http.Request, e *store.Evidence) (state recheckState) {
 	now := s.Now()
+	state = offerRecheck(e.ID, e.RecheckAt, e.PausedUntil, now)
 	state.Offered = e.Status != store.StatusDelisted && e.Status != store.StatusTemplatedURL && e.Status != store.StatusInvalidURL
-	if e.RecheckAt != nil && e.RecheckAt.After(now) {
-		// Times are shown to the minute, and the one shown must not be too early.
-		state.NotBefore = new(e.RecheckAt.Add(time.Minute - time.Microsecond).Truncate(time.Minute))
-		state.Paused = e.PausedUntil != nil && e.PausedUntil.Equal(*e.RecheckAt)
-	}
 	asked, err := strconv.ParseInt(r.URL.Query().Get("asked"), 10, 64)
 	switch {
 	case e.RequestedAt != nil && e.Status != store.StatusDelisted:

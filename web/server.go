@@ -33,8 +33,9 @@ type serverPage struct {
 	Moment   store.Moment
 	State    serverState
 	// Headline is the present's, but for its LastChange.
-	Headline headline
-	Warnings []flagWarning
+	Headline   headline
+	Warnings   []flagWarning
+	OtherNames []store.OtherName
 
 	Tools              *shownTools
 	Card               *shownCard
@@ -117,6 +118,11 @@ func (s *site) serverPage(w http.ResponseWriter, r *http.Request) error {
 	page.State = page.state(until)
 	if err := s.showContent(ctx, &q, &page); err != nil {
 		return err
+	}
+	if page.At.IsZero() {
+		if page.OtherNames, err = s.Store.OtherNames(ctx, server.Name, otherNamesShown); err != nil {
+			return err
+		}
 	}
 	if page.Strip, err = s.drawStrip(ctx, server, page.Endpoint, until); err != nil {
 		return err

@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/plain"
 	"github.com/mcpmonitor/mcp-monitor/store"
+	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
 
 const (
@@ -20,7 +22,11 @@ const (
 	// whyShortList is the most endpoints of which the first is explained on their list's page.
 	whyShortList    = 10
 	whySimilarNames = 8
+	// whyMostWithoutRemotes is how many of a namespace's servers with no endpoint are named.
+	whyMostWithoutRemotes = 200
 )
+
+var errLongQuery = badRequest("The query is longer than 8 KiB; give a server's name, a host or a URL.")
 
 var whyView = newView[whyPage]("why")
 
@@ -35,8 +41,16 @@ type whyPage struct {
 	List           []whyRow
 	Total          int
 	Previous, Next string
+	// WithoutRemotes names a namespace's servers that have no endpoint, but for MoreWithoutRemotes.
+	WithoutRemotes     []string
+	MoreWithoutRemotes int
+	// Fixes has one for each robots.txt that refuses any in the list, but for MoreFiles.
+	Fixes     []*hostFix
+	MoreFiles int
 
 	Case *whyCase
+	// OtherNames are those of the server that was asked for, unless Case has them.
+	OtherNames []store.OtherName
 
 	Unknown bool
 	Near    []string
@@ -46,6 +60,20 @@ type whyPage struct {
 type whyRow struct {
 	store.Endpoint
 	Link string
+}
+
+// Cause says why the endpoint has its status.
+func (row whyRow) Cause() string {
+	if row.Status == store.StatusTemplatedURL {
+		return statusAdvice[row.Status].Answer // an older release's detail advises a default, even for a secret
+	}
+	return row.Detail
+}
+
+// CardDisagrees reports whether its card names other tools than it serves.
+func (row whyRow) CardDisagrees() bool {
+	flags, _ := row.Standing()
+	return slices.Contains(flags, toolset.FlagCardDisagrees)
 }
 
 // whyLink returns the address of an endpoint's explanation.
@@ -65,7 +93,7 @@ func (s *site) why(w http.ResponseWriter, r *http.Request) error {
 	page := whyPage{Query: strings.TrimSpace(query.Get("q"))}
 	switch {
 	case len(page.Query) > whyLongestQuery:
-		return badRequest("The query is longer than 8 KiB; give a server's name, a host or a URL.")
+		return errLongQuery
 	case query.Has("endpoint"):
 		id, err := recordID(r, "endpoint")
 		if err != nil {
@@ -93,6 +121,8 @@ func (s *site) whyLookUp(w http.ResponseWriter, r *http.Request, page *whyPage) 
 	if err != nil {
 		return err
 	}
+	shown := min(len(found.WithoutRemotes), whyMostWithoutRemotes)
+	page.WithoutRemotes, page.MoreWithoutRemotes = found.WithoutRemotes[:shown], len(found.WithoutRemotes)-shown
 	switch page.Total = found.Total(); {
 	case found.By == "":
 		return s.whyUnknown(r.Context(), page)
@@ -102,19 +132,56 @@ func (s *site) whyLookUp(w http.ResponseWriter, r *http.Request, page *whyPage) 
 		return nil
 	case offset >= page.Total:
 		return notFound("The list of endpoints is not that long.")
-	case found.UnlistedPath:
-		page.Note = "That exact URL is not in the registry, and we request only listed ones. This is what is listed on " + found.Subject + "."
 	}
-	if page.Total <= whyShortList {
-		if page.Case, err = s.whyCase(w, r, found.Endpoints[0].ID); err != nil {
-			return err
-		}
-		page.Answer, page.Tone = page.Case.Answer, page.Case.Tone()
+	refusals := page.Total > 1 && found.Statuses[store.StatusRobotsDisallowed] > 0
+	if refusals {
+		err = s.offerHostFixes(r, page, found)
+	} else if page.Total <= whyShortList {
+		page.Case, err = s.whyCase(w, r, found.Endpoints[0].ID)
+	}
+	if err == nil && page.Case == nil && found.By == store.LookupByName {
+		page.OtherNames, err = s.Store.OtherNames(r.Context(), found.Subject, otherNamesShown)
+	}
+	if err != nil {
+		return err
 	}
 	if page.Total == 1 {
-		return nil
+		page.Answer, page.Tone = page.Case.Answer, page.Case.Tone()
+	} else {
+		page.Answer, page.Tone = whySummary(found)
+		page.list(found, offset)
+		if slices.ContainsFunc(page.List, whyRow.CardDisagrees) || page.Case != nil && page.Case.Fixes != nil {
+			page.Tone = ""
+		}
 	}
-	page.Answer, page.Tone = whySummary(found)
+	page.qualify(found)
+	return nil
+}
+
+// qualify keeps an answer about listed URLs from passing for one about the URL that was asked for.
+func (page *whyPage) qualify(found store.Lookup) {
+	first := found.Endpoints[0]
+	listed := plain.Clip(first.URL, 200)
+	switch {
+	case found.UnlistedPath:
+		page.Note = "We request only listed URLs. To have yours read, put it under “remotes” in your registry entry. This is what is listed on " + found.Subject + "."
+	case found.By == store.LookupByTemplate:
+		page.Note = "That fits the template " + listed + ". We request only a listed URL, with its defaults."
+		if first.Status == store.StatusTemplatedURL {
+			return
+		}
+	default:
+		return
+	}
+	if page.Total == 1 && first.Status == store.StatusOK && page.Case.Fixes == nil {
+		page.Answer = "We read " + listed + " instead."
+	} else if page.Total == 1 {
+		page.Answer = "The one listed is " + listed + ". " + page.Answer
+	}
+	page.Answer, page.Tone = "That exact URL is not in the registry. "+page.Answer, ""
+}
+
+func (page *whyPage) list(found store.Lookup, offset int) {
 	for _, e := range found.Endpoints {
 		page.List = append(page.List, whyRow{Endpoint: e, Link: whyLink(e.ID)})
 	}
@@ -127,7 +194,6 @@ func (s *site) whyLookUp(w http.ResponseWriter, r *http.Request, page *whyPage) 
 	if offset+whyPageSize < page.Total {
 		page.Next = link(offset + whyPageSize)
 	}
-	return nil
 }
 
 // whySummary answers for several endpoints at once.

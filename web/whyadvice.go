@@ -3,6 +3,8 @@ package web
 import (
 	"strings"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/plain"
+	"github.com/mcpmonitor/mcp-monitor/internal/secret"
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
@@ -13,7 +15,8 @@ type advice struct {
 	Steps         []string
 }
 
-const adviceCard = "To show your tools all the same, publish a server card that lists them at /.well-known/mcp/server-card.json."
+const adviceCard = "To describe the server all the same, publish a server card at the endpoint's URL plus /server-card. " +
+	"By the current proposal (SEP-2127) a card gives the name, version and remotes, and no tools: those show only if tools/list is open."
 
 // adviceFor returns the advice for a status, and for the detail that came with it.
 func adviceFor(status store.Status, detail string) advice {
@@ -21,6 +24,28 @@ func adviceFor(status store.Status, detail string) advice {
 		return bareRefusalAdvice
 	}
 	return statusAdvice[status]
+}
+
+// placeholderSteps says what to do about each placeholder of a listed URL. A
+// default is published with the entry, so none is advised for a secret.
+func placeholderSteps(listed string, names []string, entry []byte) (steps []string) {
+	const mostNamed = 10
+	var secrets, open []string
+	for _, name := range names[:min(len(names), mostNamed)] {
+		if secret.Variable(entry, listed, name) {
+			secrets = append(secrets, plain.Clip(name, 100))
+		} else {
+			open = append(open, plain.Clip(name, 100))
+		}
+	}
+	if len(secrets) > 0 {
+		// Filling in the others would not get the URL read.
+		return []string{"Keep " + strings.Join(secrets, ", ") + " out of the registry: that looks like a secret, and all of an entry is public."}
+	}
+	if len(open) == 0 {
+		return nil
+	}
+	return []string{"If one public value will do, such as a demo's, make " + strings.Join(open, ", ") + " a {variable} of the registry entry and give it a default."}
 }
 
 // isBareRefusal reports whether an endpoint answered a 403 that did not say why.
@@ -106,7 +131,7 @@ var statusAdvice = map[store.Status]advice{
 	},
 	store.StatusTemplatedURL: {
 		Answer: "We do not read this endpoint, because its URL has a placeholder that we cannot fill in.", Short: "URL is a template",
-		Steps: []string{"In the registry entry, give each {variable} of the URL a default, or list a fixed URL beside it."},
+		Steps: []string{"To be read, list a fixed URL beside it, with no secret in it, that answers tools/list for anyone."},
 	},
 	store.StatusInvalidURL: {
 		Answer: "We do not read this endpoint, because what is listed is not an http or https URL.", Short: "invalid URL",

@@ -9,16 +9,21 @@ import (
 	"strings"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/decide"
+	"github.com/mcpmonitor/mcp-monitor/internal/gate"
 	"github.com/mcpmonitor/mcp-monitor/internal/obey"
 	"github.com/mcpmonitor/mcp-monitor/internal/plain"
 	"github.com/mcpmonitor/mcp-monitor/internal/weburl"
 	"github.com/mcpmonitor/mcp-monitor/mcpclient"
 	"github.com/mcpmonitor/mcp-monitor/robots"
 	"github.com/mcpmonitor/mcp-monitor/store"
+	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
 
 // whyHistory is how many past verdicts a page shows.
 const whyHistory = 30
+
+// otherNamesShown is how many of a server's other names a page links to.
+const otherNamesShown = 10
 
 // whyCase explains one endpoint's status.
 type whyCase struct {
@@ -33,11 +38,19 @@ type whyCase struct {
 	NeedsMessageURL bool
 	// Cards holds the verdicts on the way to its card, or on each place where one is sought.
 	Cards []robots.Verdict
+	// CardDiffers says how its card and the tools served differ, if they do.
+	CardDiffers []string
+	OtherNames  []store.OtherName
+	// OnHost counts its host's endpoints. Gateway is set if the refusing host looks shared.
+	OnHost  store.HostSummary
+	Gateway *gatewayNote
+
+	closed closedPaths // has no targets unless a rule refuses the endpoint
 }
 
-// whyRuling is a stored verdict, decided again from its file to show the reasons.
+// whyRuling is a stored verdict, decided again from its origin's newest file to show the reasons.
 type whyRuling struct {
-	store.Ruling
+	newestCopy
 	robots.Explanation
 	HasFile bool
 	Listing fileListing
@@ -53,18 +66,51 @@ type whyRuling struct {
 
 // Tone returns the class of the answer's notice.
 func (c *whyCase) Tone() string {
-	if c.Status == store.StatusOK {
+	if c.Status == store.StatusOK && c.Fixes == nil && c.CardDiffers == nil {
 		return "good"
 	}
 	return ""
 }
 
+// whyCase is loadCase with all that a page shows round it.
 func (s *site) whyCase(w http.ResponseWriter, r *http.Request, endpoint int64) (*whyCase, error) {
-	c, err := s.loadCase(r.Context(), endpoint)
-	if err == nil {
-		c.Recheck = s.recheckState(w, r, &c.Evidence)
+	ctx := r.Context()
+	c, err := s.loadCase(ctx, endpoint)
+	if err != nil {
+		return nil, err
 	}
+	c.Recheck = s.recheckState(w, r, &c.Evidence)
+	if c.OtherNames, err = s.Store.OtherNames(ctx, c.Server, otherNamesShown); err != nil {
+		return nil, err
+	}
+	if c.OnHost, err = s.Store.HostSummary(ctx, c.Host); err != nil {
+		return nil, err
+	}
+	if c.Status == store.StatusTemplatedURL {
+		names, entry, err := s.Store.Placeholders(ctx, endpoint)
+		c.Steps = append(placeholderSteps(c.URL, names, entry), c.Steps...)
+		return c, err
+	}
+	if len(c.closed.targets) == 0 {
+		c.noteCard()
+		return c, nil
+	}
+	c.Fixes = offerFixes(c.closed.file, c.closed.agent, c.closed.targets, fmt.Sprintf("/why/fix?endpoint=%d&variant=", c.ID))
+	refusing, own := c.OnHost, 1
+	if c.closed.host != c.Host {
+		own = 0
+		refusing, err = s.Store.HostSummary(ctx, c.closed.host)
+	}
+	c.Gateway = gatewayNoteFor(refusing, own, s.baseURL(r)+whyLink(c.ID))
 	return c, err
+}
+
+// noteCard puts a card that disagrees into the answer for an endpoint that is read.
+func (c *whyCase) noteCard() {
+	if c.Status == store.StatusOK && c.CardDiffers != nil {
+		c.Answer += " But its server card names other tools than it serves."
+		c.Steps = []string{"Take the tools out of the card, or bring them into line; the differences are below."}
+	}
 }
 
 func (s *site) loadCase(ctx context.Context, endpoint int64) (*whyCase, error) {
@@ -75,6 +121,12 @@ func (s *site) loadCase(ctx context.Context, endpoint int64) (*whyCase, error) {
 	c := &whyCase{Evidence: evidence, advice: adviceFor(evidence.Status, evidence.Detail)}
 	if c.Status == store.StatusOK && c.Tools != nil {
 		c.Answer = fmt.Sprintf("This endpoint is not skipped: we read its whole list of %s.", plain.Count(*c.Tools, "tool"))
+	}
+	_, findings := c.Standing()
+	for _, f := range findings {
+		if f.Flag == toolset.FlagCardDisagrees {
+			c.CardDiffers = append(c.CardDiffers, f.Excerpt)
+		}
 	}
 	if c.Deciding == 0 || c.Own == 0 || c.Status == store.StatusDelisted {
 		return c, nil
@@ -89,32 +141,60 @@ func (s *site) loadCase(ctx context.Context, endpoint int64) (*whyCase, error) {
 		}
 	}
 	c.decideCards(ctx, own)
-	if c.Status == store.StatusRobotsDisallowed {
+	if c.Ruling.Predates != nil || own.Predates != nil {
+		c.findRefusal(own)
+	}
+	switch {
+	case c.Ruling.refuses() && (c.Status == store.StatusRobotsDisallowed || c.Ruling.Predates != nil):
 		c.explainRefusal(own.url)
+	case c.Status == store.StatusRobotsDisallowed:
+		c.Answer = "Our last visit to this endpoint was refused, but a newer copy of robots.txt allows it."
+		c.Steps = []string{"Nothing more in robots.txt: ask for a check now, or wait for our next visit."}
 	}
 	return c, nil
 }
 
+// findRefusal turns the case to the first URL that a newer file refuses, which
+// need not be the one that ended the last visit.
+func (c *whyCase) findRefusal(own *whyRuling) {
+	if own.refuses() {
+		c.Ruling = own
+	}
+	for _, hop := range hopURLs(c.Hops) {
+		if r := c.Ruling; !r.refuses() && r.HasFile && weburl.SameOrigin(hop, r.url) && !obey.Monitor(r.Agent).Decide(r.file, hop).Allowed {
+			r.Purpose = store.PurposeHop
+			r.explain(hop)
+		}
+	}
+}
+
 func (s *site) loadRuling(ctx context.Context, id int64) (*whyRuling, error) {
-	const mostMatches = 20
-	stored, text, err := s.Store.RulingFile(ctx, id)
+	newest, err := s.newestCopy(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	r := &whyRuling{Ruling: stored, HasFile: stored.FileStatus/100 == 2}
-	if r.url, err = url.Parse(stored.URL); err != nil || !r.HasFile {
+	r := &whyRuling{newestCopy: newest, HasFile: newest.FileStatus/100 == 2}
+	if r.url, err = url.Parse(r.URL); err != nil || !r.HasFile {
 		return r, err
 	}
-	r.file = robots.Parse(text)
-	r.Explanation, r.Warnings = obey.Monitor(r.Agent).Explain(r.file, r.url), r.file.Lint(r.Agent)
-	r.Listing = listFile(r.file, r.Explanation)
+	r.file = robots.Parse(r.text)
+	r.Warnings, r.TesterLink = r.file.Lint(r.Agent), fmt.Sprintf("/tester?verdict=%d&newest=1", id)
+	r.explain(r.url)
+	return r, nil
+}
+
+// explain makes r the ruling of its file on u.
+func (r *whyRuling) explain(u *url.URL) {
+	const mostMatches = 20
+	r.url, r.Explanation = u, obey.Monitor(r.Agent).Explain(r.file, u)
+	r.Ruling.Verdict, r.Listing = r.Explanation.Verdict, listFile(r.file, r.Explanation)
 	if r.Winner != nil {
 		shown := min(len(r.Losers), mostMatches)
 		r.Matches, r.MoreMatches = append([]robots.Rule{*r.Winner}, r.Losers[:shown]...), len(r.Losers)-shown
 	}
-	r.TesterLink = fmt.Sprintf("/tester?verdict=%d", id)
-	return r, nil
 }
+
+func (r *whyRuling) refuses() bool { return r.HasFile && !r.Allowed }
 
 // decideCards uses the stored verdicts where a card was found. No others are
 // kept, so it decides the places where one is sought from the endpoint's own file.
@@ -145,7 +225,7 @@ func (c *whyCase) decideCards(ctx context.Context, own *whyRuling) {
 	}
 }
 
-// explainRefusal words the answer for a refusal, and offers fixes to the refusing file.
+// explainRefusal words the answer for a refusal, and notes what a fix must open.
 func (c *whyCase) explainRefusal(endpoint *url.URL) {
 	r := c.Ruling
 	what, file := "it", "its robots.txt"
@@ -160,19 +240,18 @@ func (c *whyCase) explainRefusal(endpoint *url.URL) {
 			file = plain.Clip(r.FileURL, 200)
 		}
 	}
-	c.Answer = fmt.Sprintf("We do not read this endpoint, because line %d of %s, “%s”, forbids %s.", r.Line, file, plain.Clip(r.Rule, 100), what)
+	outcome := "We do not read this endpoint"
+	if c.Status != store.StatusRobotsDisallowed {
+		outcome = "We will not read this endpoint on our next visit"
+	}
+	c.Answer = fmt.Sprintf("%s, because line %d of %s, “%s”, forbids %s.", outcome, r.Line, file, plain.Clip(r.Rule, 100), what)
 	if r.StandIn != "" {
 		c.Answer += " That file is our last copy: the site now answers " + r.StandIn + " in its place."
 	}
 
-	var hops []*url.URL
-	for _, hop := range c.Hops {
-		if u, err := url.Parse(hop.URL); err == nil {
-			hops = append(hops, u)
-		}
-	}
-	c.NeedsMessageURL = c.Transport == "sse" && !slices.ContainsFunc(hops, func(hop *url.URL) bool { return decide.NamesSession(endpoint, hop) })
-	c.Fixes = offerFixes(r.file, obey.Monitor(r.Agent), decide.FixTargets(endpoint, r.url, hops), fmt.Sprintf("/why/fix?endpoint=%d&variant=", c.ID))
+	c.NeedsMessageURL = c.Transport == "sse" &&
+		!slices.ContainsFunc(hopURLs(c.Hops), func(hop *url.URL) bool { return decide.NamesSession(endpoint, hop) })
+	c.closed = closedPaths{file: r.file, agent: obey.Monitor(r.Agent), host: gate.HostName(r.url), targets: fixTargets(endpoint, r.url, c.Hops)}
 }
 
 func samePathButSlash(a, b *url.URL) bool {

@@ -98,13 +98,19 @@ func (l fileListing) around(numbers []int) (short fileListing) {
 	return short
 }
 
-// whyFile serves the robots.txt that is stored with a verdict, byte for byte.
+// whyFile serves the robots.txt that is stored with a verdict, or with
+// newest its origin's newest, byte for byte.
 func (s *site) whyFile(w http.ResponseWriter, r *http.Request) error {
 	id, err := recordID(r, "verdict")
 	if err != nil {
 		return err
 	}
 	ruling, file, err := s.Store.RulingFile(r.Context(), id)
+	if err == nil && r.Form.Has("newest") {
+		var newest newestCopy
+		newest, err = s.newestCopy(r.Context(), id)
+		ruling, file = newest.Ruling, newest.text
+	}
 	if err != nil {
 		return err
 	}

@@ -2,31 +2,226 @@ package web
 
 import (
 	"cmp"
+	"context"
+	"fmt"
 	"net/http"
+	"net/url"
+	"slices"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/decide"
+	"github.com/mcpmonitor/mcp-monitor/internal/gate"
+	"github.com/mcpmonitor/mcp-monitor/internal/obey"
+	"github.com/mcpmonitor/mcp-monitor/internal/weburl"
 	"github.com/mcpmonitor/mcp-monitor/robots"
+	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
-// whyFix serves the whole mended file of a refused endpoint.
-func (s *site) whyFix(w http.ResponseWriter, r *http.Request) error {
-	id, err := recordID(r, "endpoint")
-	if err != nil {
-		return err
+const (
+	// A page names whyMostFiles files. It shows the fixes of the first
+	// whyShownFixes, for whyShownEndpoints in all; the others are downloads.
+	whyMostFiles      = 50
+	whyShownFixes     = 10
+	whyShownEndpoints = 100
+	// whyMostMended is how many endpoints one download opens.
+	whyMostMended = 2000
+	// gatewayServers is how many servers of one namespace make a host look shared.
+	gatewayServers = 10
+)
+
+// hostFix is the one fix to a robots.txt that opens all the endpoints of a query which it refuses.
+type hostFix struct {
+	FileURL string
+	// Refused counts the endpoints whose last visit it refused.
+	Refused  int
+	Download string
+	Recheck  recheckState
+	// File is nil if the fix is only a download.
+	File *newestCopy
+	// Fixes is nil if the newest copy refuses none of them, or if they are TooMany to show.
+	Fixes   *fixChoice
+	TooMany bool
+	Gateway *gatewayNote
+
+	refusal int64
+}
+
+// gatewayNote is for a publisher who may be only a tenant of the host that refuses us.
+type gatewayNote struct {
+	Host string
+	// Others counts the host's other servers. Link is the page to forward.
+	Others int
+	Link   string
+}
+
+// gatewayNoteFor returns nil unless a host looks shared by others than own servers.
+func gatewayNoteFor(host store.HostSummary, own int, link string) *gatewayNote {
+	if host.Servers <= own || host.Namespaces < 2 && host.Servers < gatewayServers {
+		return nil
 	}
-	c, err := s.loadCase(r.Context(), id)
-	if err != nil {
-		return err
-	}
-	if c.Fixes == nil {
-		return notFound("No rule refuses this endpoint now, so there is nothing to mend.")
-	}
-	variant := cmp.Or(robots.Variant(r.FormValue("variant")), robots.Narrowest)
-	for _, offer := range append(c.Fixes.Others, c.Fixes.Best) {
-		if offer.Variant == variant && offer.Fix != nil {
-			w.Header().Set("Content-Disposition", `attachment; filename="robots.txt"`)
-			serveForeignText(w, offer.Text)
-			return nil
+	return &gatewayNote{Host: host.Name, Others: host.Servers - own, Link: link}
+}
+
+// fixTargets returns the URLs on a file's origin that a read of an endpoint is known to need.
+func fixTargets(endpoint, file *url.URL, hops []store.Ruling) []robots.Target {
+	return decide.FixTargets(endpoint, file, hopURLs(hops))
+}
+
+func hopURLs(hops []store.Ruling) (urls []*url.URL) {
+	for _, hop := range hops {
+		if u, err := url.Parse(hop.URL); err == nil {
+			urls = append(urls, u)
 		}
 	}
-	return notFound("There is no fix of that kind for this endpoint.")
+	return urls
+}
+
+// refusingFiles returns a hostFix, not yet worked out, for each file that refused one of the endpoints.
+func (s *site) refusingFiles(query string, needs []store.Need) (files []*hostFix) {
+	byURL := map[string]*hostFix{}
+	for _, need := range needs {
+		if need.Refusal == 0 {
+			continue
+		}
+		f := byURL[need.RefusedBy]
+		if f == nil {
+			f = &hostFix{
+				FileURL: need.RefusedBy, Recheck: offerRecheck(need.Endpoint, need.RecheckAt, need.PausedUntil, s.Now()), refusal: need.Refusal,
+				Download: withQuery("/why/fix", "q", query, "file", need.RefusedBy) + "&variant=",
+			}
+			byURL[f.FileURL], files = f, append(files, f)
+		}
+		f.Refused++
+	}
+	return files
+}
+
+// closedPaths is what a file's newest copy keeps from some endpoints.
+type closedPaths struct {
+	newestCopy
+	file    *robots.File
+	agent   obey.Agent
+	host    string
+	targets []robots.Target
+	// endpoints counts those that it refuses, and servers the names of all on its origin.
+	endpoints, servers int
+}
+
+// closedPaths judges every one of needs, as an endpoint that is new, or was read
+// by an older copy, would be refused too.
+func (s *site) closedPaths(ctx context.Context, f *hostFix, needs []store.Need) (c closedPaths, err error) {
+	if c.newestCopy, err = s.newestCopy(ctx, f.refusal); err != nil {
+		return c, err
+	}
+	origin, err := url.Parse(f.FileURL)
+	if err != nil {
+		return c, err
+	}
+	c.file, c.agent, c.host = robots.Parse(c.text), obey.Monitor(c.Agent), gate.HostName(origin)
+	servers := map[string]bool{}
+	for _, need := range needs {
+		endpoint, err := weburl.Parse(need.Target)
+		if err != nil {
+			continue
+		}
+		targets := fixTargets(weburl.Normalize(endpoint), origin, need.Hops)
+		if len(targets) > 0 {
+			servers[need.Server] = true
+		}
+		if slices.ContainsFunc(targets, func(t robots.Target) bool { return !c.agent.Decide(c.file, t.URL).Allowed }) {
+			c.targets, c.endpoints = append(c.targets, targets...), c.endpoints+1
+		}
+		if c.endpoints == whyMostMended {
+			break
+		}
+	}
+	c.servers = len(servers)
+	return c, nil
+}
+
+// offerHostFixes gives a page that lists several endpoints one fix for each file that refuses any.
+func (s *site) offerHostFixes(r *http.Request, page *whyPage, found store.Lookup) error {
+	ctx := r.Context()
+	needs, err := s.Store.Needs(ctx, found.IDs)
+	if err != nil {
+		return err
+	}
+	files := s.refusingFiles(page.Query, needs)
+	page.Fixes, page.MoreFiles = files[:min(len(files), whyMostFiles)], max(0, len(files)-whyMostFiles)
+	room := whyShownEndpoints
+	for i, f := range files[:min(len(files), whyShownFixes)] {
+		closed, err := s.closedPaths(ctx, f, needs)
+		if err != nil {
+			return err
+		}
+		switch f.File, f.TooMany = &closed.newestCopy, closed.endpoints > room; {
+		case closed.endpoints == 0:
+			continue
+		case f.TooMany:
+		case len(files) == 1:
+			f.Fixes = offerFixes(closed.file, closed.agent, closed.targets, f.Download)
+		default:
+			f.Fixes = &fixChoice{Best: offerFix(closed.file, closed.agent, robots.Narrowest, closed.targets, f.Download)}
+			if room -= closed.endpoints; i > 0 {
+				f.Fixes.Best.ID += fmt.Sprint("-", i+1)
+			}
+		}
+		if found.By != store.LookupByHost {
+			host, err := s.Store.HostSummary(ctx, closed.host)
+			if err != nil {
+				return err
+			}
+			f.Gateway = gatewayNoteFor(host, closed.servers, s.baseURL(r)+withQuery("/why", "q", page.Query))
+		}
+	}
+	return nil
+}
+
+// whyFix serves a whole mended file: for one endpoint, or for all of a query that one file refuses.
+func (s *site) whyFix(w http.ResponseWriter, r *http.Request) error {
+	closed, err := s.askedPaths(r)
+	if err != nil {
+		return err
+	}
+	if len(closed.targets) == 0 {
+		return notFound("No rule in our newest copy refuses that, so there is nothing to mend.")
+	}
+	fix, err := closed.agent.Fix(closed.file, cmp.Or(robots.Variant(r.FormValue("variant")), robots.Narrowest), closed.targets...)
+	if err != nil {
+		return notFound(fmt.Sprintf("There is no fix of that kind: %v.", err))
+	}
+	w.Header().Set("Content-Disposition", `attachment; filename="robots.txt"`)
+	serveForeignText(w, fix.Text)
+	return nil
+}
+
+func (s *site) askedPaths(r *http.Request) (closedPaths, error) {
+	query := r.FormValue("q")
+	if query == "" {
+		id, err := recordID(r, "endpoint")
+		if err != nil {
+			return closedPaths{}, err
+		}
+		c, err := s.loadCase(r.Context(), id)
+		if err != nil {
+			return closedPaths{}, err
+		}
+		return c.closed, nil
+	}
+	if len(query) > whyLongestQuery {
+		return closedPaths{}, errLongQuery
+	}
+	found, err := s.Store.LookUp(r.Context(), query, 0, 0)
+	if err != nil {
+		return closedPaths{}, err
+	}
+	needs, err := s.Store.Needs(r.Context(), found.IDs)
+	if err != nil {
+		return closedPaths{}, err
+	}
+	for _, f := range s.refusingFiles(query, needs) {
+		if f.FileURL == r.FormValue("file") {
+			return s.closedPaths(r.Context(), f, needs)
+		}
+	}
+	return closedPaths{}, nil
 }

@@ -78,8 +78,9 @@ func (v *Visitor) Reads() int64 { return v.sent.Load() }
 // *gate.Paused, gate.ErrBusy or that of ctx.
 func (v *Visitor) Visit(ctx context.Context, e Endpoint, use func(record.Visit) error) error {
 	if e.Missing != "" {
+		// Only the entry knows whether a variable is a secret, so the detail advises no default.
 		return use(record.Visit{At: v.config.Now(), Status: record.StatusTemplatedURL, Detail: fmt.Sprintf(
-			"The URL has a placeholder with no default (%s); give it a default in the registry entry, or list a fixed URL too.",
+			"The URL has a placeholder that we cannot fill in (%s); to be read, list a fixed URL too, with no secret in it.",
 			plain.Clip(e.Missing, 200))})
 	}
 	u, err := Parse(e.Target)
