@@ -174,7 +174,7 @@ func (s *Store) LookUp(ctx context.Context, text string, offset, limit int) (fou
 		return found, err
 	}
 	named, err := collect(ctx, s.pool, pgx.RowTo[int64], `SELECT e.id FROM endpoints e WHERE `+onHost("$1")+` AND $1 <> ''
-		AND (e.host_id = (SELECT id FROM hosts WHERE name = $1) OR `+looseHost("e.target")+` = $1)`, p.host)
+		AND (e.host_id = (SELECT id FROM hosts WHERE name = $1) OR strpos(lower(e.target), $1) > 0 AND `+looseHost("e.target")+` = $1)`, p.host)
 	if err != nil {
 		return Lookup{}, err
 	}

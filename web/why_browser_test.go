@@ -43,7 +43,8 @@ func TestAPublisherGetsFromRefusalToReadInABrowser(t *testing.T) {
 	hostileTest := url.Values{"file": {whyRobots}, "urls": {"a.example/api/mcp\n/docs\n/api/?" + whyHostile + "\n" + whyHostile}}
 	for name, path := range map[string]string{
 		"about": "/why", "refused": whyFor("weather.example"), "host": whyFor("shared.example"), "unknown": whyFor(whyHostile),
-		"tester": "/tester?" + hostileTest.Encode(),
+		"namespace": whyFor("com.example"),
+		"tester":    "/tester?" + hostileTest.Encode(),
 	} {
 		do(chromedp.Navigate(site.URL + path))
 		for _, width := range []int64{1200, 360} {

@@ -107,8 +107,8 @@ type closedPaths struct {
 }
 
 // closedPaths judges every one of needs, as an endpoint that is new, or was read
-// by an older copy, would be refused too.
-func (s *site) closedPaths(ctx context.Context, f *hostFix, needs []store.Need) (c closedPaths, err error) {
+// by an older copy, would be refused too. It stops at most refused ones.
+func (s *site) closedPaths(ctx context.Context, f *hostFix, needs []store.Need, most int) (c closedPaths, err error) {
 	if c.newestCopy, err = s.newestCopy(ctx, f.refusal); err != nil {
 		return c, err
 	}
@@ -127,11 +127,8 @@ func (s *site) closedPaths(ctx context.Context, f *hostFix, needs []store.Need) 
 		if len(targets) > 0 {
 			servers[need.Server] = true
 		}
-		if slices.ContainsFunc(targets, func(t robots.Target) bool { return !c.agent.Decide(c.file, t.URL).Allowed }) {
+		if c.endpoints < most && slices.ContainsFunc(targets, func(t robots.Target) bool { return !c.agent.Decide(c.file, t.URL).Allowed }) {
 			c.targets, c.endpoints = append(c.targets, targets...), c.endpoints+1
-		}
-		if c.endpoints == whyMostMended {
-			break
 		}
 	}
 	c.servers = len(servers)
@@ -149,7 +146,7 @@ func (s *site) offerHostFixes(r *http.Request, page *whyPage, found store.Lookup
 	page.Fixes, page.MoreFiles = files[:min(len(files), whyMostFiles)], max(0, len(files)-whyMostFiles)
 	room := whyShownEndpoints
 	for i, f := range files[:min(len(files), whyShownFixes)] {
-		closed, err := s.closedPaths(ctx, f, needs)
+		closed, err := s.closedPaths(ctx, f, needs, room+1)
 		if err != nil {
 			return err
 		}
@@ -220,7 +217,7 @@ func (s *site) askedPaths(r *http.Request) (closedPaths, error) {
 	}
 	for _, f := range s.refusingFiles(query, needs) {
 		if f.FileURL == r.FormValue("file") {
-			return s.closedPaths(r.Context(), f, needs)
+			return s.closedPaths(r.Context(), f, needs, whyMostMended)
 		}
 	}
 	return closedPaths{}, nil

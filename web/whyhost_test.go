@@ -216,7 +216,8 @@ func TestTheWhyPageSaysOnlyWhatHappened(t *testing.T) {
 	site := serveSite(t, r)
 
 	site.page(whyFor("a/busy"), "The host asked us to wait, with Retry-After", "2026-03-02 02:0")
-	site.page(whyFor("a/moved"), "redirects to <code>https://cdn.example/rules/robots.txt</code>, so that is the file to edit")
+	site.page(whyFor("a/moved"), "redirects to <code>https://cdn.example/rules/robots.txt</code>, so that is the file to edit",
+		"marked + to <code>https://cdn.example/rules/robots.txt</code>")
 	site.page("/api/v1/servers/a/moved", "(served by cdn.example)")
 	outcome := checkAgain(t, r, site, "a/down")
 	site.page(outcome, "but we could not get robots.txt", "History of verdicts")

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -18,6 +19,9 @@ type newestCopy struct {
 	// Predates is set if the ruling was made by other rules, fetched at that time.
 	Predates *time.Time
 }
+
+// ToEdit returns the URL of the file that a publisher must change.
+func (c newestCopy) ToEdit() string { return cmp.Or(c.ServedFrom, c.FileURL) }
 
 // newestCopy loads a ruling with its origin's newest file, which a visit to
 // another endpoint may have fetched. A fix built on an older one would undo edits.
