@@ -24,7 +24,7 @@ type state struct {
 	classifier               int    // that judged its content
 	cardURL                  *string
 	swept                    int64
-	deferred                 bool
+	deferred, hurried        bool
 	requestedAt              *time.Time
 }
 
@@ -57,7 +57,7 @@ func (e *state) savedColumns() []column {
 		{"refusal_id", &e.refusalID}, {"judged_at", &e.JudgedAt}, {"moved_from", &e.movedFrom},
 		{"read_stamp", &e.ReadStamp}, {"verdict_stamp", &e.VerdictStamp}, {"card_stamp", &e.CardStamp},
 		{"swept", &e.swept}, {"deferred", &e.deferred}, {"pace", (*string)(&e.Next.Pace)}, {"due_at", &e.Next.Due},
-		{"requested_at", &e.requestedAt}, {"failures", &e.Failures},
+		{"requested_at", &e.requestedAt}, {"hurried", &e.hurried}, {"failures", &e.Failures},
 		{"changed_at", &e.ChangedAt}, {"changed_before_at", &e.ChangedBeforeAt},
 	}
 }
