@@ -16,7 +16,7 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/record"
 )
 
-// Config is what a Gate needs. All of it but Shared and Memory is required.
+// Config is what a Gate needs. All of it but Shared, Memory and Excluded is required.
 type Config struct {
 	// Next sends the requests that pass.
 	Next  http.RoundTripper
@@ -30,6 +30,8 @@ type Config struct {
 	Shared *Cache
 	// Memory lets a known file hold while something else answers in its place.
 	Memory Memory
+	// Excluded says which URLs get no request at all, and why.
+	Excluded func(*url.URL) (reason string, excluded bool)
 }
 
 // Gate decides the requests of one piece of work, such as a host's job. It
@@ -88,7 +90,7 @@ type Trail struct {
 // Trail returns a new, empty Trail.
 func (g *Gate) Trail() *Trail { return &Trail{gate: g} }
 
-// RoundTrip sends req if it is allowed. If it is not, the error is a *Refusal or a *Paused.
+// RoundTrip sends req if it is allowed. If it is not, the error is a *Refusal, a *Paused or an *Excluded.
 func (t *Trail) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err := t.admit(req); err != nil {
 		if req.Body != nil {
@@ -158,14 +160,18 @@ func (t *Trail) PausedBy() int {
 	return t.pausedBy
 }
 
-// send passes a request on unless its host is paused, and reports whether the answer paused it.
+// send passes a request on unless it is excluded or its host is paused, and reports whether the answer paused it.
 func (g *Gate) send(req *http.Request) (resp *http.Response, paused bool, err error) {
 	host := HostName(req.URL)
-	if until := g.config.Pauses.Until(host); until.After(g.config.Now()) {
+	err = g.Exclusion(req.URL) // robots.txt may redirect to one
+	if until := g.config.Pauses.Until(host); err == nil && until.After(g.config.Now()) {
+		err = &Paused{Host: host, Until: until}
+	}
+	if err != nil {
 		if req.Body != nil {
 			_ = req.Body.Close()
 		}
-		return nil, false, &Paused{Host: host, Until: until}
+		return nil, false, err
 	}
 	if resp, err = g.config.Next.RoundTrip(req); err != nil {
 		return nil, false, err

@@ -102,8 +102,11 @@ func (g *Gate) slot(origin string) *slot {
 
 // Robots returns the robots.txt of u's origin, fetching it if the gate has no
 // fresh copy. A failure of the origin is part of the File. An error means that
-// nothing was learnt: a *Paused, ErrBusy, or the end of ctx.
+// nothing was learnt: a *Paused, ErrBusy, the end of ctx, or an *Excluded, as nothing is fetched for such a URL.
 func (g *Gate) Robots(ctx context.Context, u *url.URL) (*File, error) {
+	if err := g.Exclusion(u); err != nil {
+		return nil, err
+	}
 	origin := weburl.Origin(u)
 	s := g.slot(origin.String())
 	if err := s.lock.Acquire(ctx, 1); err != nil {
