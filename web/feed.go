@@ -60,7 +60,11 @@ func (s *site) changeFeed(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	feed, err := s.feedHeader(r.Context(), s.baseURL(r), find)
+	salt, err := s.Store.FeedSalt(r.Context())
+	if err != nil {
+		return err
+	}
+	feed, err := s.feedHeader(r.Context(), s.baseURL(r), salt, find)
 	if err != nil {
 		return err
 	}
@@ -75,7 +79,7 @@ func (s *site) changeFeed(w http.ResponseWriter, r *http.Request) error {
 		if dates = append(dates, edited); edited.After(updated) {
 			updated = edited
 		}
-		feed.Entries = append(feed.Entries, feedEntry(s.baseURL(r), c, edited))
+		feed.Entries = append(feed.Entries, feedEntry(s.baseURL(r), salt, c, edited))
 	}
 	feed.Updated = updated.Format(time.RFC3339)
 	body := bytes.NewBufferString(xml.Header)
@@ -123,7 +127,7 @@ func dateIdentifiesFeed(changes []store.Change, dates []time.Time) bool {
 		!slices.ContainsFunc(changes, func(c store.Change) bool { return c.Retracted })
 }
 
-func (s *site) feedHeader(ctx context.Context, base string, find store.ChangeQuery) (*linkedFeed, error) {
+func (s *site) feedHeader(ctx context.Context, base, salt string, find store.ChangeQuery) (*linkedFeed, error) {
 	title, page, query := "mcp-monitor: changes", "/", url.Values{"server": find.Servers}
 	if s.Simulated {
 		title = "mcp-monitor (simulated): changes"
@@ -141,7 +145,7 @@ func (s *site) feedHeader(ctx context.Context, base string, find store.ChangeQue
 	feed := &linkedFeed{
 		Links: []feeds.AtomLink{{Rel: "self", Href: base + self, Type: "application/atom+xml"}, {Rel: "alternate", Href: base + page, Type: "text/html"}},
 		AtomFeed: feeds.AtomFeed{
-			Xmlns: "http://www.w3.org/2005/Atom", Id: feedID([]byte(self)), Title: title,
+			Xmlns: "http://www.w3.org/2005/Atom", Id: feedID(salt, []byte(self)), Title: title,
 			Author: &feeds.AtomAuthor{AtomPerson: feeds.AtomPerson{Name: "mcp-monitor"}},
 		},
 	}
@@ -154,13 +158,14 @@ func (s *site) feedHeader(ctx context.Context, base string, find store.ChangeQue
 }
 
 // feedID makes a UUID (version 8) of content, so an id is the same at any address of the site.
-func feedID(content []byte) string {
-	sum := sha256.Sum256(content)
+// The salt keeps a reader of two installations from taking one's feed for the other's.
+func feedID(salt string, content []byte) string {
+	sum := sha256.Sum256(append([]byte(salt), content...))
 	sum[6], sum[8] = sum[6]&0x0f|0x80, sum[8]&0x3f|0x80
 	return "urn:uuid:" + new(feeds.UUID(sum[:16])).String()
 }
 
-func feedEntry(base string, c store.Change, updated time.Time) *feeds.AtomEntry {
+func feedEntry(base, salt string, c store.Change, updated time.Time) *feeds.AtomEntry {
 	labels, summary := string(c.Severity), plain.Line(c.Summary)
 	if c.Retracted {
 		summary = "retracted"
@@ -187,7 +192,7 @@ func feedEntry(base string, c store.Change, updated time.Time) *feeds.AtomEntry 
 		content.WriteString("<p>" + html.EscapeString(line) + "</p>")
 	}
 	return &feeds.AtomEntry{
-		Id: feedID(c.Leaf()), Published: c.At.Format(time.RFC3339), Updated: updated.Format(time.RFC3339),
+		Id: feedID(salt, c.Leaf()), Published: c.At.Format(time.RFC3339), Updated: updated.Format(time.RFC3339),
 		Title:   "[" + labels + "] " + plain.Clip(c.Server, 200) + ": " + summary,
 		Links:   []feeds.AtomLink{{Rel: "alternate", Href: base + changePath(c.Seq)}},
 		Content: &feeds.AtomContent{Type: "html", Content: content.String()},

@@ -2,29 +2,27 @@ package web
 
 import (
 	"context"
+	"errors"
 	"net/http"
+	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/mod/sumdb/tlog"
 
-	"github.com/mcpmonitor/mcp-monitor/internal/signedlog"
+	"github.com/mcpmonitor/mcp-monitor/internal/signing"
+	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
 // maxLeafHashes is the longest page of leaf hashes.
 const maxLeafHashes = 10_000
 
-// signingKey loads the key once. A failure is not kept, so that mending the file needs no restart.
-func (s *site) signingKey() (_ *signedlog.Key, err error) {
-	s.keyMu.Lock()
-	defer s.keyMu.Unlock()
-	if s.key == nil {
-		s.key, err = signedlog.LoadKey(s.LogKey)
-	}
-	return s.key, err
+func (s *site) signer() *signing.Signer {
+	return &signing.Signer{Store: s.Store, KeyFile: s.LogKey, PublicURL: s.Settings.PublicURL, Log: s.Log}
 }
 
 func (s *site) logKey(w http.ResponseWriter, r *http.Request) error {
-	key, err := s.signingKey()
+	key, err := s.signer().Key(r.Context())
 	if err == nil {
 		serveLogText(w, r, []byte(key.Verifier()+"\n"))
 	}
@@ -32,15 +30,26 @@ func (s *site) logKey(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *site) logCheckpoint(w http.ResponseWriter, r *http.Request) error {
-	key, err := s.signingKey()
-	if err != nil {
-		return err
-	}
 	tree, err := s.Store.TreeHead(r.Context())
 	if err != nil {
 		return err
 	}
-	checkpoint, err := key.Sign(tree)
+	checkpoint, err := s.signer().Checkpoint(r.Context(), tree)
+	if err == nil {
+		serveLogText(w, r, checkpoint)
+	}
+	return err
+}
+
+// logCosigned serves the newest checkpoint that the most witnesses have cosigned, or that a named one has.
+func (s *site) logCosigned(w http.ResponseWriter, r *http.Request) error {
+	name := r.URL.Query().Get("witness")
+	_, checkpoint, err := s.signer().Cosigned(r.Context(), func(c store.Cosigned) bool {
+		return name == "" || slices.ContainsFunc(c.Witnesses, func(key string) bool { return strings.HasPrefix(key, name+"+") })
+	})
+	if errors.Is(err, store.ErrNotFound) {
+		return notFound("No such witness has cosigned this log.")
+	}
 	if err == nil {
 		serveLogText(w, r, checkpoint)
 	}

@@ -10,6 +10,8 @@ import (
 const ownRobots = `# The whole record can be downloaded at once: see /data.
 User-agent: *
 Disallow: /export/
+Disallow: /changes/*/evidence.json
+Disallow: /datasets/*.
 Disallow: /servers?
 Disallow: /tester?
 Disallow: /why?

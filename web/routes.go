@@ -20,6 +20,8 @@ func (s *site) routes() map[string]http.Handler {
 		"GET /feed.atom":         s.handler(s.changeFeed),
 		"GET /badge/{file...}":   s.handler(s.badge),
 
+		"GET /changes/{seq}/evidence.json": s.handler(s.changeEvidence),
+
 		"GET /why":          s.handler(s.why),
 		"GET /why/file":     s.handler(s.whyFile),
 		"GET /why/fix":      s.handler(s.whyFix),
@@ -31,6 +33,7 @@ func (s *site) routes() map[string]http.Handler {
 		"GET /data/{file}":    s.handler(s.plotCSV),
 		"GET /export":         s.handler(exportForm),
 		"GET /export/{file}":  s.handler(s.export),
+		"GET /log/cosigned":   s.handler(s.logCosigned),
 		"GET /log/key":        s.handler(s.logKey),
 		"GET /log/checkpoint": s.handler(s.logCheckpoint),
 

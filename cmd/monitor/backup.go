@@ -34,7 +34,8 @@ func (c *restoreCommand) Run(ctx context.Context, con console) error {
 			return err
 		}
 		return withDatabase(ctx, url, func(*store.Store) error {
-			_, err := fmt.Fprintf(con.err, "Restored %s. Put log.key back before you serve, or checkpoints get a new key.\n", c.File)
+			_, err := fmt.Fprintf(con.err, "Restored %s. Put log.key back before you serve. If the log went on after this backup, "+
+				"run \"monitor new-log\" instead: signing on with the same key would fork it.\n", c.File)
 			return err
 		})
 	})

@@ -9,7 +9,7 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/internal/dataset"
 	"github.com/mcpmonitor/mcp-monitor/internal/export"
 	"github.com/mcpmonitor/mcp-monitor/internal/plain"
-	"github.com/mcpmonitor/mcp-monitor/internal/signedlog"
+	"github.com/mcpmonitor/mcp-monitor/internal/signing"
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
@@ -43,9 +43,11 @@ func (c *datasetCommand) Run(ctx context.Context, con console) error {
 	}
 	return c.withStore(ctx, func(db *store.Store) (err error) {
 		warnIfEmpty(ctx, db, con)
-		if options.Key, err = signedlog.LoadKey(c.keyPath(c.dataDir())); err != nil {
+		signer := &signing.Signer{Store: db, KeyFile: c.keyPath(c.dataDir()), PublicURL: c.PublicURL, Log: new(logFlags).logger(con.err)}
+		if options.Key, err = signer.Key(ctx); err != nil {
 			return err
 		}
+		options.Checkpoint = signer.Checkpoint
 		summary, err := dataset.Write(ctx, db, c.Dir, options)
 		if err == nil {
 			fmt.Fprintf(con.err, "Wrote %s, %s and %s to %s. Its README.md has the citation.\n", plain.Count(int(summary.Tree.N), "change"),

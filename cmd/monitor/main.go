@@ -43,6 +43,7 @@ func commands() []kong.Option {
 		kong.DynamicCommand("demo", "Serve weeks of simulated history, offline, from a database of its own.", "Run", new(demoCommand)),
 		kong.DynamicCommand("backup", "Write the whole database to a file; sweeps may go on meanwhile.", "Run", new(backupCommand)),
 		kong.DynamicCommand("restore", "Load a backup into a new data folder or an empty database.", "Run", new(restoreCommand)),
+		kong.DynamicCommand("new-log", "Sign the record under a new name and key, after losing the key or restoring an older backup.", "Run", new(newLogCommand)),
 		kong.DynamicCommand("migrate", "Bring the database to this release's schema, as every command that opens it does.", "Run", new(migrateCommand)),
 		kong.DynamicCommand("version", "Print the version.", "Run", new(versionCommand)),
 		kong.DynamicCommand("inspect", "Look at one server or saved list: its tools, their cost, flags and faults.", "Operators", new(inspectCommand)),
@@ -54,7 +55,7 @@ func commands() []kong.Option {
 		kong.DynamicCommand("retract", "Withdraw what was read from a server, leaving tombstones in the log.", "Publishers", new(retractCommand)),
 		kong.DynamicCommand("export", "Write a table of the record as JSONL, CSV or Parquet.", "Researchers", new(exportCommand)),
 		kong.DynamicCommand("dataset", "Write the whole record as a folder that can be cited and verified.", "Researchers", new(datasetCommand)),
-		kong.DynamicCommand("verify", "Check a dataset or a running monitor against the signed log.", "Researchers", new(verifyCommand)),
+		kong.DynamicCommand("verify", "Check a dataset, a change's evidence or a running monitor against the signed log.", "Researchers", new(verifyCommand)),
 		kong.DynamicCommand("import", "Load a dated snapshot of the registry, as history from before the first sweep.", "Researchers", new(importCommand)),
 		kong.DynamicCommand("survey", "Set RFC 9309 beside a first-match parser, over a list of endpoint URLs.", "Researchers", new(surveyCommand)),
 	}

@@ -25,7 +25,7 @@ type siteFlags struct {
 
 // keyFlags say where the key is that signs the log's checkpoints.
 type keyFlags struct {
-	LogKey string `placeholder:"FILE" help:"The key that signs the log's checkpoints, made on first use (default: log.key in --data-dir)."`
+	LogKey string `placeholder:"FILE" help:"The key that signs the log's checkpoints, made if the log has none yet (default: log.key in --data-dir)."`
 }
 
 func (f *keyFlags) keyPath(dataDir string) string {

@@ -5,27 +5,29 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"net/http"
 	"net/url"
+	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/delay"
 	"github.com/mcpmonitor/mcp-monitor/internal/egress"
-	"github.com/mcpmonitor/mcp-monitor/internal/plain"
 	"github.com/mcpmonitor/mcp-monitor/internal/signedlog"
+	"github.com/mcpmonitor/mcp-monitor/internal/signing"
 	"github.com/mcpmonitor/mcp-monitor/internal/textfile"
 	"github.com/mcpmonitor/mcp-monitor/internal/verify"
 	"github.com/mcpmonitor/mcp-monitor/internal/weburl"
 )
 
 type verifyCommand struct {
-	Target     string        `arg:"" name:"dir-or-url" help:"A dataset's folder, or a monitor's URL."`
+	Target     string        `arg:"" name:"target" help:"A dataset's folder, a change's evidence.json, or a monitor's URL."`
 	Checkpoint string        `placeholder:"FILE" help:"A checkpoint saved earlier, which the log must extend."`
 	Key        string        `placeholder:"KEY|FILE" help:"The log's public key, from a source that you trust. Without it, the log's own is taken."`
+	Witness    []string      `placeholder:"KEY|FILE" help:"Require the cosignature of the witness with this public key; may repeat."`
+	SignedSums bool          `help:"Refuse a dataset whose checksums are not signed, as those of the first release are not."`
 	JSON       bool          `help:"Print the report as JSON."`
 	Proxy      string        `placeholder:"URL" help:"An HTTP proxy for every request. HTTP_PROXY and the like are ignored."`
 	Timeout    time.Duration `default:"30s" help:"Time for one request to a monitor."`
@@ -37,9 +39,12 @@ func (c *verifyCommand) Run(ctx context.Context, con console) error {
 		return err
 	}
 	var report *verify.Report
-	if strings.Contains(c.Target, "://") {
+	switch info, missing := os.Stat(c.Target); {
+	case strings.Contains(c.Target, "://"):
 		report, err = c.checkMonitor(ctx, con, options)
-	} else {
+	case c.Target == "-" || (missing == nil && !info.IsDir()):
+		report, err = c.checkEvidence(con, options)
+	default:
 		report, err = verify.Dataset(ctx, c.Target, options)
 	}
 	if err != nil {
@@ -58,9 +63,21 @@ func (c *verifyCommand) Run(ctx context.Context, con console) error {
 
 func (c *verifyCommand) options(ctx context.Context, con console) (o verify.Options, err error) {
 	if c.Key != "" {
-		if o.Key, err = c.pinnedKey(con); err != nil {
+		if o.Key, err = publicKey(con, c.Key, signedlog.ParsePublicKey); err != nil {
 			return o, fmt.Errorf("--key: %w", err)
 		}
+	}
+	o.SignedSums = c.SignedSums
+	for _, text := range c.Witness {
+		// MONITOR_WITNESS sets serve's flag too, which has a URL after the key.
+		witness, err := signing.ParseWitness(text)
+		if err != nil {
+			witness.Key, err = publicKey(con, text, signedlog.ParseWitnessKey)
+		}
+		if err != nil {
+			return o, fmt.Errorf("--witness: %w", err)
+		}
+		o.Witnesses = append(o.Witnesses, witness.Key)
 	}
 	if c.Checkpoint == "" {
 		return o, nil
@@ -78,20 +95,37 @@ func (c *verifyCommand) options(ctx context.Context, con console) (o verify.Opti
 	return o, nil
 }
 
-// pinnedKey reads --key as a key, or else as the file of one.
-func (c *verifyCommand) pinnedKey(con console) (*signedlog.PublicKey, error) {
-	key, notKey := signedlog.ParsePublicKey([]byte(c.Key))
+// publicKey reads a flag's value as a key, or else as the file of one.
+func publicKey[K any](con console, value string, parse func([]byte) (*K, error)) (*K, error) {
+	key, notKey := parse([]byte(value))
 	if notKey == nil {
 		return key, nil
 	}
-	text, err := textfile.Read(c.Key, con.in, verify.MaxSmallFile)
-	if errors.Is(err, fs.ErrNotExist) && strings.Contains(c.Key, "+") {
+	text, err := textfile.Read(value, con.in, verify.MaxSmallFile)
+	if errors.Is(err, fs.ErrNotExist) && strings.Contains(value, "+") {
 		return nil, notKey
 	}
 	if err != nil {
 		return nil, err
 	}
-	return signedlog.ParsePublicKey(text)
+	return parse(text)
+}
+
+func (c *verifyCommand) checkEvidence(con console, options verify.Options) (*verify.Report, error) {
+	source := con.in
+	if c.Target != "-" {
+		file, err := os.Open(c.Target)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		source = file
+	}
+	report, err := verify.Evidence(source, options)
+	if err != nil {
+		return nil, fmt.Errorf("cannot check %s: %w", textfile.Name(c.Target), err)
+	}
+	return report, nil
 }
 
 func (c *verifyCommand) checkMonitor(ctx context.Context, con console, options verify.Options) (*verify.Report, error) {
@@ -130,43 +164,4 @@ func (c *verifyCommand) checkMonitor(ctx context.Context, con console, options v
 		},
 	}
 	return monitor.Verify(ctx, options)
-}
-
-func printVerification(out io.Writer, r *verify.Report) {
-	say := func(format string, args ...any) { fmt.Fprintln(out, plain.Line(fmt.Sprintf(format, args...))) }
-	if !r.Verified {
-		for _, fault := range r.Faults {
-			say("%s", fault.Message)
-		}
-		if r.MoreFaults > 0 {
-			say("and %d more", r.MoreFaults)
-		}
-		say("Not verified: %s.", plain.Count(len(r.Faults)+r.MoreFaults, "fault"))
-		return
-	}
-	say("Verified: %s, %s retracted.", plain.Count(int(r.Size), "change"), plain.Number(len(r.Retracted)))
-	say("Root: %s", r.Root)
-	say("Key:  %s", r.Key)
-	if r.Extends != nil {
-		say("The log extends the saved checkpoint of %s.", plain.Count(int(*r.Extends), "change"))
-	}
-	if n := len(r.Retracted); n > 0 {
-		say("Retracted, so their content cannot be checked: %s", plain.Clip(strings.Trim(fmt.Sprint(r.Retracted), "[]"), 200))
-	}
-	if r.Files > 0 {
-		say("SHA256SUMS matches %s. It is not signed: of the tables, the key vouches for changes.jsonl alone.", plain.Count(r.Files, "file"))
-	}
-	if len(r.Unlisted) > 0 {
-		say("Not checked, as SHA256SUMS does not list them: %s", plain.Clip(strings.Join(r.Unlisted, ", "), 200))
-	}
-	switch {
-	case r.KeyPinned:
-	case r.Extends != nil:
-		say("Not shown: whose key this is, only that it signed your saved checkpoint too. Pin it with --key.")
-	default:
-		say("Not shown: whose key this is. It came with the log, and a forger could replace both. Pin it with --key.")
-	}
-	if r.Extends == nil {
-		say("Not shown: that the key's holder never rewrote the log. Give an earlier checkpoint with --checkpoint.")
-	}
 }

@@ -108,7 +108,7 @@ func TestVerifyOfARunningMonitor(t *testing.T) {
 		}
 	})
 	t.Run("another key, an edited checkpoint and a false proof fail", func(t *testing.T) {
-		other, err := signedlog.LoadKey(filepath.Join(t.TempDir(), "key"))
+		other, err := signedlog.MakeKey(filepath.Join(t.TempDir(), "key"), signedlog.Name(""))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -212,5 +212,5 @@ func TestVerifyOfADatasetAndOfARetraction(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	expectVerify(t, exitNegative, "change 11 was edited: it is not the change that was signed\nNot verified: 1 fault.", first)
+	expectVerify(t, exitNegative, "change 11 was edited: it is not the change that was signed\nSHA256SUMS is not the list that the log's key signed", first)
 }

@@ -35,6 +35,8 @@ type Options struct {
 	// Authors and URL go into the citation; either may be empty.
 	Authors []string
 	URL     string
+	// Checkpoint, if set, gives a tree's checkpoint with its cosignatures.
+	Checkpoint func(context.Context, tlog.Tree) ([]byte, error)
 }
 
 // Summary says what a dataset holds.
@@ -44,6 +46,9 @@ type Summary struct {
 	First, Last time.Time
 	// Rows counts each table's rows.
 	Rows map[string]int64
+	// LastRetraction is the last that the dataset obeys.
+	LastRetraction int64
+	Citation       string
 }
 
 // CheckFolder returns an error unless dir is missing or an empty folder.
@@ -96,6 +101,7 @@ func Write(ctx context.Context, db *store.Store, dir string, options Options) (s
 			return summary, err
 		}
 	}
+	d.Citation = d.citation()
 	return d.Summary, nil
 }
 
@@ -103,8 +109,9 @@ func Write(ctx context.Context, db *store.Store, dir string, options Options) (s
 type builder struct {
 	Options
 	Summary
-	dir   string
-	files []*file
+	dir        string
+	files      []*file
+	checkpoint []byte
 }
 
 // file is one of a dataset's files, hashed as it is written.
@@ -134,6 +141,18 @@ func (f *file) close() error { return errors.Join(f.disk.Sync(), f.disk.Close())
 
 func (d *builder) writeTables(ctx context.Context, snapshot *store.Snapshot) (err error) {
 	if d.Tree, err = snapshot.TreeHead(ctx); err != nil {
+		return err
+	}
+	// At once, since only a witness's newest cosignature is kept, and the log grows meanwhile.
+	if d.Checkpoint != nil {
+		d.checkpoint, err = d.Checkpoint(ctx, d.Tree)
+	} else {
+		d.checkpoint, err = d.Key.Sign(d.Tree)
+	}
+	if err != nil {
+		return err
+	}
+	if d.LastRetraction, err = snapshot.LastRetraction(ctx); err != nil {
 		return err
 	}
 	if d.First, d.Last, err = snapshot.Span(ctx); err != nil {
@@ -172,17 +191,13 @@ func (d *builder) writeTable(ctx context.Context, snapshot *store.Snapshot, tabl
 
 // writeMetadata writes all that is not a table.
 func (d *builder) writeMetadata(leaves iter.Seq2[tlog.Hash, error]) error {
-	checkpoint, err := d.Key.Sign(d.Tree)
-	if err != nil {
-		return err
-	}
 	descriptor, err := d.descriptor()
 	if err != nil {
 		return err
 	}
 	for _, paper := range [][2]string{
 		{"README.md", d.readme()}, {"TERMS.md", "# Terms\n\n" + Terms + "\n"}, {"CITATION.cff", d.citationFile()},
-		{"checkpoint.pub", d.Key.Verifier() + "\n"}, {"checkpoint", string(checkpoint)}, {"datapackage.json", descriptor},
+		{"checkpoint.pub", d.Key.Verifier() + "\n"}, {"checkpoint", string(d.checkpoint)}, {"datapackage.json", descriptor},
 	} {
 		if err := d.writeText(paper[0], paper[1]); err != nil {
 			return err
@@ -198,6 +213,13 @@ func (d *builder) writeMetadata(leaves iter.Seq2[tlog.Hash, error]) error {
 	var sums strings.Builder
 	for _, f := range slices.SortedFunc(slices.Values(d.files), func(a, b *file) int { return strings.Compare(a.name, b.name) }) {
 		fmt.Fprintf(&sums, "%x  %s\n", f.hash.Sum(nil), f.name)
+	}
+	signature, err := d.Key.SignSums(d.Tree, sums.String())
+	if err != nil {
+		return err
+	}
+	if err := d.writeText(signedlog.SumsSignatureFile, string(signature)); err != nil {
+		return err
 	}
 	return d.writeText("SHA256SUMS", sums.String())
 }

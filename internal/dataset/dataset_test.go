@@ -43,14 +43,14 @@ func readFolder(t *testing.T, dir string) map[string][]byte {
 
 func TestADataset(t *testing.T) {
 	r := rig.New(t)
-	options := Options{Key: must(signedlog.LoadKey(filepath.Join(t.TempDir(), "key")))(t), Authors: []string{`A "lab": here`}}
+	options := Options{Key: must(signedlog.MakeKey(filepath.Join(t.TempDir(), "key"), signedlog.Name("")))(t), Authors: []string{`A "lab": here`}}
 	write := func(t *testing.T, options Options) (string, map[string][]byte) {
 		dir := filepath.Join(t.TempDir(), "new", "set")
 		must(Write(t.Context(), r.Store, dir, options))(t)
 		return dir, readFolder(t, dir)
 	}
 	t.Run("of an empty record has every file", func(t *testing.T) {
-		if _, files := write(t, options); len(files) != 35 || len(files["changes.jsonl"]) != 0 || !bytes.HasPrefix(files["changes.csv"], []byte("seq,at,")) {
+		if _, files := write(t, options); len(files) != 36 || len(files["changes.jsonl"]) != 0 || !bytes.HasPrefix(files["changes.csv"], []byte("seq,at,")) {
 			t.Errorf("got %v", slices.Sorted(maps.Keys(files)))
 		}
 	})
@@ -73,7 +73,7 @@ func TestADataset(t *testing.T) {
 	t.Run("has a checksum of every other file", func(t *testing.T) {
 		cmd := exec.CommandContext(t.Context(), testenv.Tool(t, "sha256sum"), "--strict", "-c", "SHA256SUMS")
 		cmd.Dir = dir
-		if out := must(cmd.Output())(t); bytes.Count(out, []byte("\n")) != len(files)-1 {
+		if out := must(cmd.Output())(t); bytes.Count(out, []byte("\n")) != len(files)-2 {
 			t.Errorf("got %s", out)
 		}
 	})

@@ -10,9 +10,10 @@ import (
 )
 
 // Terms says what may be done with the record.
-const Terms = "Tool definitions, instructions, server cards, registry entries and robots.txt files, and the parts of them " +
+const Terms = "Tool definitions, instructions, server cards and robots.txt files, and the parts of them " +
 	"that a change quotes, are their publishers' text and stay theirs. They are here as evidence of what was served in " +
-	"public; we grant no licence to them. What the monitor adds (times, statuses, verdicts, digests, counts and " +
+	"public; we grant no licence to them. Entries of the official MCP Registry are dedicated to the public domain under CC0 1.0, by its terms; " +
+	"those of any other source stay their publishers'. What the monitor adds (times, statuses, verdicts, digests, counts and " +
 	"classifications) may be used for any purpose, with no warranty; please cite it. If content is later retracted, " +
 	"please drop it from your copy: the proofs hold without it."
 
@@ -85,7 +86,7 @@ No change does not mean that we looked: coverage says what each sweep read, and 
     sha256sum -c SHA256SUMS
     monitor verify .
 
-The signed checkpoint covers changes.jsonl; the other files are covered by SHA256SUMS alone. The key in checkpoint.pub proves nothing by itself, so compare it with a copy that you got another way.
+The signed checkpoint covers changes.jsonl; SHA256SUMS covers every file, and the same key signs it in SHA256SUMS.sig. The key in checkpoint.pub proves nothing by itself, so compare it with a copy that you got another way.
 
 ## Cite it
 

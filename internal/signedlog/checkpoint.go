@@ -86,6 +86,9 @@ func ParsePublicKey(text []byte) (*PublicKey, error) {
 
 func (k *PublicKey) String() string { return k.text }
 
+// Name returns the name of the key's log.
+func (k *PublicKey) Name() string { return k.verifier.Name() }
+
 // Signed reports whether the key signed the checkpoint, for its own log.
 // Signatures by others, such as witnesses, are ignored.
 func (k *PublicKey) Signed(c Checkpoint) bool {

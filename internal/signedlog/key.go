@@ -9,9 +9,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"golang.org/x/mod/sumdb/note"
 	"golang.org/x/mod/sumdb/tlog"
@@ -25,20 +27,12 @@ type Key struct {
 	verifier string
 }
 
-// LoadKey returns the key in the file at path, and first makes one if there is
-// no such file. Processes that race to make it all get the same key. A file
-// that holds no key is an error, and is never replaced.
-func LoadKey(path string) (*Key, error) {
+// ReadKey returns the key in the file at path. The error is fs.ErrNotExist if there is no such file.
+func ReadKey(path string) (*Key, error) {
 	if path == "" {
 		return nil, errors.New("no file is named for the log's key; set --log-key")
 	}
 	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		if err := createKey(path); err != nil {
-			return nil, fmt.Errorf("cannot make the log's key at %s: %w", path, err)
-		}
-		text, err = os.ReadFile(path)
-	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the log's key: %w", err)
 	}
@@ -49,10 +43,34 @@ func LoadKey(path string) (*Key, error) {
 	return key, nil
 }
 
+// ErrCannotMakeKey is in the error for a key's file that cannot be written.
+var ErrCannotMakeKey = errors.New("cannot make the log's key")
+
+// MakeKey makes the key of a log of this name, in a file that only the owner of
+// its folder can read. A file that is there already is read, never replaced, so
+// processes that race all get the same key.
+func MakeKey(path, name string) (*Key, error) {
+	if err := createKey(path, name); err != nil {
+		return nil, fmt.Errorf("%w at %s: %w", ErrCannotMakeKey, path, err)
+	}
+	return ReadKey(path)
+}
+
+// Name returns the name for a new log: the site's address without its scheme,
+// as C2SP advises, or a random one if the site has no address.
+func Name(publicURL string) string {
+	site, err := url.Parse(publicURL)
+	if err != nil || site.Host == "" {
+		return "mcp-monitor/" + strings.ToLower(rand.Text()[:16])
+	}
+	// A plus would end the name within a key.
+	return strings.ReplaceAll(strings.ToLower(site.Host)+strings.TrimRight(site.EscapedPath(), "/"), "+", "%2B")
+}
+
 // createKey links a finished file into place, so that nobody reads half a key
 // and the loser of a race replaces nothing.
-func createKey(path string) error {
-	private, _, err := note.GenerateKey(rand.Reader, "mcp-monitor/"+strings.ToLower(rand.Text()[:16]))
+func createKey(path, name string) error {
+	private, _, err := note.GenerateKey(rand.Reader, name)
 	if err != nil {
 		return err
 	}
@@ -66,7 +84,7 @@ func createKey(path string) error {
 	}
 	defer func() { _ = os.Remove(draft.Name()) }()
 	_, err = draft.WriteString(private + "\n")
-	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+	if err := errors.Join(err, ownAsFolder(draft, dir), draft.Sync(), draft.Close()); err != nil {
 		return err
 	}
 	if err := os.Link(draft.Name(), path); err != nil && !errors.Is(err, fs.ErrExist) {
@@ -78,6 +96,19 @@ func createKey(path string) error {
 	}
 	_ = folder.Sync() // not every file system syncs a folder
 	return folder.Close()
+}
+
+// ownAsFolder keeps root from making a key that the service, which owns the folder, cannot read.
+func ownAsFolder(file *os.File, dir string) error {
+	if os.Geteuid() != 0 {
+		return nil
+	}
+	info, err := os.Stat(dir)
+	if err != nil {
+		return err
+	}
+	owner := info.Sys().(*syscall.Stat_t)
+	return file.Chown(int(owner.Uid), int(owner.Gid))
 }
 
 func parseKey(private string) (*Key, error) {

@@ -16,7 +16,7 @@ var someTree = tlog.Tree{N: 41, Hash: tlog.RecordHash([]byte("x"))}
 
 func signedSample(t testing.TB) (*PublicKey, []byte) {
 	t.Helper()
-	key, err := LoadKey(filepath.Join(t.TempDir(), "log.key"))
+	key, err := MakeKey(filepath.Join(t.TempDir(), "log.key"), Name(""))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -37,7 +37,7 @@ func TestRacersAllGetOneKeyThatOnlyItsOwnerCanRead(t *testing.T) {
 	var racers sync.WaitGroup
 	for i := range verifiers {
 		racers.Go(func() {
-			if key, err := LoadKey(path); err != nil {
+			if key, err := MakeKey(path, Name("")); err != nil {
 				t.Error(err)
 			} else {
 				verifiers[i] = key.Verifier()
@@ -61,7 +61,7 @@ func TestADamagedKeyIsNeitherReplacedNorShown(t *testing.T) {
 	if err := os.WriteFile(path, []byte(damaged), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	_, loadErr := LoadKey(path)
+	_, loadErr := MakeKey(path, Name(""))
 	_, parseErr := ParsePublicKey([]byte(damaged))
 	for _, err := range []error{loadErr, parseErr} {
 		if err == nil || strings.Contains(err.Error(), "+secret") {

@@ -2,9 +2,12 @@ package verify
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"reflect"
 	"slices"
 	"strings"
@@ -26,50 +29,113 @@ var members = func() map[string]int {
 	return fields
 }()
 
+// change is a change as it was read. Its details are hashed as they pass, and
+// not kept: the first release stored some of hundreds of megabytes.
+type change struct {
+	record.Change
+	// contentHash is what HashContent would give.
+	contentHash string
+	hasDetails  bool
+}
+
+var errNotJSON = errors.New("it is not a JSON object")
+
+// decodeLine reads a text that holds one change and nothing else. It returns
+// an error only if the text could not be read; what is wrong with it is the flaw.
+func decodeLine(text io.Reader) (c change, flaw, err error) {
+	dec := newDecoder(text)
+	c, flaw = decodeChange(dec)
+	if !dec.atEnd() {
+		flaw = errNotJSON
+	}
+	return c, flaw, dec.failure
+}
+
 // decodeChange reads a change so that no other reader can see other values in
 // it: json.Unmarshal would take "Severity" for "severity", and the last of two.
-// With an error, the change holds the members that could be read.
-func decodeChange(raw []byte) (c record.Change, err error) {
-	notJSON := errors.New("it is not a JSON object")
-	dec := json.NewDecoder(bytes.NewReader(raw))
-	if open, _ := dec.Token(); open != json.Delim('{') {
-		return c, notJSON
-	}
+// With an error, the change holds the members that could be read. After
+// errNotJSON, dec is of no more use.
+func decodeChange(dec *decoder) (c change, flaw error) {
 	var (
-		fields = reflect.ValueOf(&c).Elem()
-		met    = make([]bool, fields.NumField())
-		value  json.RawMessage
+		fields  = reflect.ValueOf(&c.Change).Elem()
+		met     = make([]bool, fields.NumField())
+		value   json.RawMessage
+		content = sha256.New()
+		early   bytes.Buffer // details that stand before the summary, which is hashed first
 	)
-	for dec.More() {
-		token, _ := dec.Token()
-		name, isName := token.(string)
-		if !isName || dec.Decode(&value) != nil {
-			return c, notJSON
+	err := dec.object(func(name string) (err error) {
+		i, known := members[name]
+		if name == "details" && !met[i] {
+			met[i] = true
+			if met[members["summary"]] {
+				c.hasDetails, err = copyDetails(content, dec)
+			} else {
+				dec.keeping = true
+				c.hasDetails, err = copyDetails(&early, dec)
+				dec.keeping = false
+			}
+			return err
 		}
-		switch i, known := members[name]; {
+		if err := dec.value(&value); err != nil {
+			return err
+		}
+		switch {
 		case !known:
-			err = fmt.Errorf("it has a member %.40q, which the log does not cover", name)
+			flaw = fmt.Errorf("it has a member %.40q, which the log does not cover", name)
 		case met[i]:
-			err = fmt.Errorf("it has %q twice", name)
+			flaw = fmt.Errorf("it has %q twice", name)
 		default:
 			met[i] = true
 			field := fields.Field(i)
 			if json.Unmarshal(value, field.Addr().Interface()) != nil || (string(value) == "null" && field.Kind() != reflect.Pointer) {
-				err = fmt.Errorf("its %q is of the wrong type", name)
+				flaw = fmt.Errorf("its %q is of the wrong type", name)
+			}
+			if name == "summary" {
+				content.Write([]byte(c.Summary + "\n"))
+				content.Write(early.Bytes())
 			}
 		}
+		return nil
+	})
+	if err != nil {
+		return c, errNotJSON
 	}
-	if end, _ := dec.Token(); end != json.Delim('}') || len(bytes.TrimSpace(raw[dec.InputOffset():])) > 0 {
-		return c, notJSON
+	if i := slices.Index(met, false); i >= 0 && flaw == nil {
+		flaw = fmt.Errorf("it lacks %q", fields.Type().Field(i).Tag.Get("json"))
 	}
-	if i := slices.Index(met, false); i >= 0 && err == nil {
-		err = fmt.Errorf("it lacks %q", fields.Type().Field(i).Tag.Get("json"))
+	c.contentHash = "sha256-" + base64.StdEncoding.EncodeToString(content.Sum(nil))
+	return c, flaw
+}
+
+// copyDetails writes the next array without its spacing, an element at a time, and reports whether it has any.
+func copyDetails(to io.Writer, dec *decoder) (some bool, err error) {
+	var (
+		detail  json.RawMessage
+		compact = bytes.NewBufferString("[")
+	)
+	err = dec.array(func() error {
+		if err := dec.value(&detail); err != nil {
+			return err
+		}
+		if some {
+			compact.WriteByte(',')
+		}
+		some = true
+		if err := json.Compact(compact, detail); err != nil {
+			return err
+		}
+		_, err := compact.WriteTo(to)
+		return err
+	})
+	if err == nil {
+		compact.WriteByte(']')
+		_, err = compact.WriteTo(to)
 	}
-	return c, err
+	return some, err
 }
 
 // checkContent says what is wrong with the parts of a change that its leaf does not spell out.
-func checkContent(c record.Change) error {
+func checkContent(c change) error {
 	finer := func(t *time.Time) bool { return t != nil && t.Nanosecond()%1000 != 0 }
 	if finer(&c.At) || finer(c.PreviousAt) {
 		return errors.New("it has a time finer than the log's microseconds")
@@ -77,15 +143,10 @@ func checkContent(c record.Change) error {
 	if slices.ContainsFunc(c.Flags, func(f toolset.Flag) bool { return f == "" || strings.Contains(string(f), ",") }) {
 		return errors.New("its flags are not those of its leaf")
 	}
-	var details bytes.Buffer
-	if err := json.Compact(&details, c.Details); err != nil {
-		return err
-	}
-	c.Details = details.Bytes()
 	switch {
-	case c.Retracted && (c.Summary != retractedSummary || details.String() != "[]"):
+	case c.Retracted && (c.Summary != retractedSummary || c.hasDetails):
 		return errors.New("it is marked as retracted, yet carries content")
-	case !c.Retracted && c.HashContent() != c.ContentHash:
+	case !c.Retracted && c.contentHash != c.ContentHash:
 		return errors.New("its summary and details do not give its content_hash")
 	}
 	return nil

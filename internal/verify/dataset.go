@@ -1,8 +1,8 @@
 package verify
 
 import (
-	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -16,8 +16,6 @@ import (
 	"strings"
 
 	"golang.org/x/mod/sumdb/tlog"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/signedlog"
 	"github.com/mcpmonitor/mcp-monitor/internal/textfile"
@@ -31,12 +29,8 @@ const (
 	sumsFile       = "SHA256SUMS"
 )
 
-const (
-	// MaxSmallFile bounds a checkpoint, a key and a list of checksums.
-	MaxSmallFile = 1 << 20
-	// maxChange bounds a line of changes, and a page of the API.
-	maxChange = 256 << 20
-)
+// MaxSmallFile bounds a checkpoint, a key and a list of checksums.
+const MaxSmallFile = 1 << 20
 
 // Dataset checks the dataset in dir, offline.
 func Dataset(ctx context.Context, dir string, o Options) (*Report, error) {
@@ -44,10 +38,10 @@ func Dataset(ctx context.Context, dir string, o Options) (*Report, error) {
 		return nil, err
 	}
 	d := &dataset{dir: dir, report: newReport(o)}
-	if err := d.checkLog(ctx, o); err != nil {
+	if err := d.checkLog(ctx, &o); err != nil {
 		return nil, err
 	}
-	if err := d.checkSums(ctx); err != nil {
+	if err := d.checkSums(ctx, o.SignedSums); err != nil {
 		return nil, err
 	}
 	if d.report.Verified && o.Saved != nil {
@@ -57,7 +51,7 @@ func Dataset(ctx context.Context, dir string, o Options) (*Report, error) {
 }
 
 func isDataset(dir string) error {
-	const hint = `give the folder that "monitor dataset" wrote, or a monitor's URL starting with https://`
+	const hint = `give the folder that "monitor dataset" wrote, a change's evidence.json, or a monitor's URL starting with https://`
 	switch info, err := os.Stat(dir); {
 	case err != nil:
 		return fmt.Errorf("%w; %s", err, hint)
@@ -75,6 +69,9 @@ func isDataset(dir string) error {
 type dataset struct {
 	dir    string
 	report *Report
+	// key is nil unless it signed head.
+	key  *signedlog.PublicKey
+	head tlog.Tree
 }
 
 // open returns nil, and no error, for a file that is not there. A pipe or a
@@ -108,7 +105,7 @@ func parseFile[T any](d *dataset, name string, parse func([]byte) (T, error)) (v
 	return value, err == nil, nil
 }
 
-func (d *dataset) checkLog(ctx context.Context, o Options) error {
+func (d *dataset) checkLog(ctx context.Context, o *Options) error {
 	key, hasKey, err := parseFile(d, keyFile, signedlog.ParsePublicKey)
 	if err != nil {
 		return err
@@ -117,12 +114,19 @@ func (d *dataset) checkLog(ctx context.Context, o Options) error {
 	if !hasKey || !hasHead || !d.report.checkSignatures(o, key, head) {
 		return err
 	}
+	d.key, d.head = cmp.Or(o.Key, key), head.Tree
+	d.report.checkWitnesses(o.Witnesses, head)
 	leaves, err := ReadLeaves(ctx, d.dir)
 	if err != nil {
 		return err
 	}
-	w, sound := newWalk(d.report, o, head.Tree, leaves)
-	if err := eachLine(ctx, filepath.Join(d.dir, changesFile), func(line []byte) { w.check(decodeChange(line)) }); err != nil {
+	w, sound := newWalk(d.report, *o, head.Tree, leaves)
+	err = eachLine(ctx, filepath.Join(d.dir, changesFile), func(line io.Reader) error {
+		c, flaw, err := decodeLine(line)
+		w.check(c, flaw)
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	w.finish()
@@ -135,31 +139,13 @@ func (d *dataset) checkLog(ctx context.Context, o Options) error {
 // ReadLeaves returns the leaf hashes of the dataset in dir; none if it has no
 // such file. They mean nothing until they are shown to give a signed root.
 func ReadLeaves(ctx context.Context, dir string) (leaves []tlog.Hash, err error) {
-	err = eachLine(ctx, filepath.Join(dir, signedlog.LeavesFile), func(line []byte) {
-		leaf, _ := tlog.ParseHash(string(line)) // a bad line gives a hash that no root will bear out
+	err = eachLine(ctx, filepath.Join(dir, signedlog.LeavesFile), func(line io.Reader) error {
+		text, err := io.ReadAll(io.LimitReader(line, 1<<10))
+		leaf, _ := tlog.ParseHash(string(bytes.TrimSpace(text))) // a bad line gives a hash that no root will bear out
 		leaves = append(leaves, leaf)
+		return err
 	})
 	return leaves, err
-}
-
-// eachLine streams a file's lines that are not blank. A file that is not there has none.
-func eachLine(ctx context.Context, name string, visit func([]byte)) error {
-	file, err := open(name)
-	if file == nil {
-		return err
-	}
-	defer file.Close()
-	lines := bufio.NewScanner(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
-	lines.Buffer(make([]byte, 64<<10), maxChange)
-	for ctx.Err() == nil && lines.Scan() {
-		if line := bytes.TrimSpace(lines.Bytes()); len(line) > 0 {
-			visit(line)
-		}
-	}
-	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return fmt.Errorf("%s has a line longer than the limit of %d MiB", name, maxChange>>20)
-	}
-	return errors.Join(ctx.Err(), lines.Err())
 }
 
 // checksum is a line of SHA256SUMS.
@@ -180,12 +166,15 @@ func parseSums(text []byte) (sums []checksum, err error) {
 	return sums, nil
 }
 
-func (d *dataset) checkSums(ctx context.Context) error {
+func (d *dataset) checkSums(ctx context.Context, mustBeSigned bool) error {
 	sums, ok, err := parseFile(d, sumsFile, parseSums)
 	if !ok {
 		return err
 	}
-	listed := map[string]bool{sumsFile: true}
+	if err := d.checkSumsSignature(sums, mustBeSigned); err != nil {
+		return err
+	}
+	listed := map[string]bool{sumsFile: true, signedlog.SumsSignatureFile: true}
 	for _, want := range sums {
 		listed[want.name] = true
 		switch got, err := hashFile(filepath.Join(d.dir, want.name)); {
@@ -206,6 +195,37 @@ func (d *dataset) checkSums(ctx context.Context) error {
 		}
 	}
 	return err
+}
+
+// checkSumsSignature lets only a dataset of the first release go without a
+// signature. A forger can pass one off as that, so the report says which it was.
+func (d *dataset) checkSumsSignature(sums []checksum, required bool) error {
+	const name = signedlog.SumsSignatureFile
+	if _, err := os.Lstat(filepath.Join(d.dir, name)); d.key == nil || (errors.Is(err, fs.ErrNotExist) && !required && !d.readmeNames(name)) {
+		return nil
+	}
+	signature, ok, err := parseFile(d, name, func(text []byte) ([]byte, error) { return text, nil })
+	if !ok {
+		return err
+	}
+	var text strings.Builder
+	for _, line := range sums {
+		text.WriteString(line.sum + "  " + line.name + "\n")
+	}
+	if d.report.SumsSigned = d.key.SignedSums(d.head, text.String(), signature); !d.report.SumsSigned {
+		d.report.fault(Signature, 0, "%s is not the list that the log's key signed in %s: a file was altered, added or taken out, and the list made to fit", sumsFile, name)
+	}
+	return nil
+}
+
+func (d *dataset) readmeNames(name string) bool {
+	file, _ := open(filepath.Join(d.dir, "README.md")) // its checksum tells if it is missing
+	if file == nil {
+		return false
+	}
+	defer file.Close()
+	text, _ := io.ReadAll(io.LimitReader(file, MaxSmallFile))
+	return bytes.Contains(text, []byte(name))
 }
 
 // hashFile returns "" for a file that is not there.

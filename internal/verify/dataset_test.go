@@ -39,7 +39,7 @@ func must[T any](value T, err error) T {
 }
 
 func newKey(t testing.TB) *signedlog.Key {
-	return must(signedlog.LoadKey(filepath.Join(t.TempDir(), "key")))
+	return must(signedlog.MakeKey(filepath.Join(t.TempDir(), "key"), signedlog.Name("")))
 }
 
 func newSample(t testing.TB, key *signedlog.Key, n int) *sample {
@@ -244,7 +244,7 @@ func FuzzAChangeThatPassesIsReadAlikeByEncodingJSON(f *testing.F) {
 	f.Add([]byte(`{"seq":1,"SEQ":2}`))
 	f.Fuzz(func(t *testing.T, raw []byte) {
 		var lax record.Change
-		if c, err := decodeChange(raw); err == nil && (json.Unmarshal(raw, &lax) != nil || !bytes.Equal(c.Leaf(), lax.Leaf())) {
+		if c, flaw, _ := decodeLine(bytes.NewReader(raw)); flaw == nil && (json.Unmarshal(raw, &lax) != nil || !bytes.Equal(c.Leaf(), lax.Leaf())) {
 			t.Errorf("got %+v and %+v", c, lax)
 		}
 	})

@@ -9,11 +9,11 @@ import (
 )
 
 func TestTheDocumentedLeafIsTheRealOne(t *testing.T) {
-	c, _ := decodeChange([]byte(`{"seq": 41, "at": "2026-03-02T06:00:01.25Z", "previous_at": "2026-03-02T00:00:01Z",
+	c, _, _ := decodeLine(strings.NewReader(`{"seq": 41, "at": "2026-03-02T06:00:01.25Z", "previous_at": "2026-03-02T00:00:01Z",
 		"server": "com.example/weather", "endpoint": "https://example.com/mcp", "kind": "tools", "severity": "breaking",
 		"flags": ["new-url", "hidden-text"], "summary": "forecast: units is now required", "details": [], "classifier": 1,
 		"before": "sha256-twxzxOUF9cQbdcxSazyLJl1Wbdg9mSwz72dvOmmGSZc=", "after": "sha256-gR+WaUTb/tFzHBgQZZW4SEjmCz1dRNLJr0jSFXsqqcQ="}`))
-	c.ContentHash = c.HashContent()
+	c.ContentHash = c.contentHash
 	page := string(must(os.ReadFile("../../docs/log.md")))
 	for _, want := range []string{"```\n" + string(c.Leaf()) + "```", tlog.RecordHash(c.Leaf()).String()} {
 		if !strings.Contains(page, want) {

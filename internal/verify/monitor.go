@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"strconv"
 	"time"
 
@@ -23,12 +24,15 @@ const (
 	maxWaits = 20
 )
 
+// cosignPatience is how long a witness is given to catch up with a log that is growing.
+const cosignPatience = 15 * time.Second
+
 // Monitor is a running monitor.
 type Monitor struct {
 	// URL is where its site is, with no final slash.
 	URL    string
 	Client *http.Client
-	// Timeout bounds each request.
+	// Timeout bounds each request, and each further MiB of a long answer.
 	Timeout time.Duration
 	// Wait pauses for as long as the monitor's rate limit asks.
 	Wait func(context.Context, time.Duration) error
@@ -37,16 +41,16 @@ type Monitor struct {
 // Verify checks every change under the monitor's present checkpoint. Those
 // that are appended meanwhile are left for next time.
 func (m *Monitor) Verify(ctx context.Context, o Options) (*Report, error) {
-	key, err := fetch(ctx, m, "/log/key", MaxSmallFile, signedlog.ParsePublicKey)
+	key, err := fetch(ctx, m, "/log/key", signedlog.ParsePublicKey)
 	if err != nil {
 		return nil, err
 	}
-	head, err := fetch(ctx, m, "/log/checkpoint", MaxSmallFile, signedlog.ParseCheckpoint)
+	head, err := fetch(ctx, m, "/log/checkpoint", signedlog.ParseCheckpoint)
 	if err != nil {
 		return nil, err
 	}
 	report := newReport(o)
-	if !report.checkSignatures(o, key, head) {
+	if !report.checkSignatures(&o, key, head) {
 		return report, nil
 	}
 	leaves, err := m.leaves(ctx, head.N)
@@ -62,45 +66,64 @@ func (m *Monitor) Verify(ctx context.Context, o Options) (*Report, error) {
 		report.fault(Rewritten, 0, "the changes give the signed root, but the leaf hashes that the monitor serves do not")
 	}
 	if report.Verified && o.Saved != nil {
-		err = m.checkProof(ctx, report, o.Saved.Tree, head.Tree)
+		err = m.checkSaved(ctx, report, o.Saved.Tree, head.Tree)
+	}
+	for _, witness := range o.Witnesses {
+		if err == nil {
+			err = m.checkWitness(ctx, report, witness, head)
+		}
 	}
 	return report, err
 }
 
-// page is a page of a list of the API.
-type page[T any] struct {
-	Items []T    `json:"items"`
-	Next  *int64 `json:"next"`
-}
-
-// eachPage follows a list until visit has had enough.
-func eachPage[T any](ctx context.Context, m *Monitor, path string, visit func([]T) (more bool)) error {
+// eachItem follows a list of the API, and has item decode each element, until a page ends with more false.
+func (m *Monitor) eachItem(ctx context.Context, path string, item func(*decoder) error, more func() bool) error {
 	for after := int64(0); ; {
-		p, err := fetch(ctx, m, path+"&after="+strconv.FormatInt(after, 10), maxChange, parseJSON[page[T]])
+		var (
+			next   *int64
+			items  int
+			isList bool
+		)
+		err := m.read(ctx, path+"&after="+strconv.FormatInt(after, 10), func(body io.Reader) error {
+			dec := newDecoder(body)
+			err := dec.object(func(name string) error {
+				switch name {
+				case "items":
+					isList = true
+					return dec.array(func() error { items++; return item(dec) })
+				case "next":
+					return dec.value(&next)
+				}
+				return dec.value(new(json.RawMessage))
+			})
+			return cmp.Or(dec.failure, err)
+		})
 		switch {
 		case err != nil:
 			return err
-		case p.Items == nil:
+		case !isList:
 			return fmt.Errorf("%s%s did not answer with a list", m.URL, path)
-		case !visit(p.Items) || p.Next == nil:
+		case !more() || next == nil:
 			return nil
-		case *p.Next <= after || len(p.Items) == 0:
+		case *next <= after || items == 0:
 			return fmt.Errorf("%s%s does not move on after %d", m.URL, path, after)
 		}
-		after = *p.Next
+		after = *next
 	}
 }
 
 func (m *Monitor) leaves(ctx context.Context, size int64) (leaves []tlog.Hash, err error) {
-	type leaf struct {
-		Hash tlog.Hash `json:"hash"`
-	}
-	err = eachPage(ctx, m, "/api/v1/log/leaves?limit=10000", func(items []leaf) bool {
-		for _, item := range items[:min(int64(len(items)), size-int64(len(leaves)))] {
-			leaves = append(leaves, item.Hash)
+	more := func() bool { return int64(len(leaves)) < size }
+	err = m.eachItem(ctx, "/api/v1/log/leaves?limit=10000", func(dec *decoder) error {
+		var leaf struct {
+			Hash tlog.Hash `json:"hash"`
 		}
-		return int64(len(leaves)) < size
-	})
+		err := dec.value(&leaf)
+		if more() {
+			leaves = append(leaves, leaf.Hash)
+		}
+		return err
+	}, more)
 	return leaves, err
 }
 
@@ -109,97 +132,91 @@ func (m *Monitor) walkChanges(ctx context.Context, w *walk) error {
 		read   int64
 		newest int64 // of the changes that the checkpoint does not cover
 	)
-	err := eachPage(ctx, m, "/api/v1/changes?limit=1000", func(items []json.RawMessage) bool {
-		for _, raw := range items {
-			read++
-			if c, flaw := decodeChange(raw); c.Seq > w.head.N {
-				newest = max(newest, c.Seq)
-			} else {
-				w.check(c, flaw)
-			}
+	err := m.eachItem(ctx, "/api/v1/changes?limit=1000", func(dec *decoder) error {
+		read++
+		switch c, flaw := decodeChange(dec); {
+		case errors.Is(flaw, errNotJSON):
+			return errors.New("the answer is cut short, or is not a list of changes")
+		case c.Seq > w.head.N:
+			newest = max(newest, c.Seq)
+		case read <= 2*w.head.N+1000: // an endless page must not fill the memory
+			w.check(c, flaw)
+		default:
+			return errors.New("the answer holds far more changes than the log")
 		}
-		return newest == 0 && read <= 2*w.head.N
-	})
+		return nil
+	}, func() bool { return newest == 0 && read <= 2*w.head.N })
 	if err != nil || newest == 0 {
 		return err
 	}
 	// They may have come since the checkpoint; if no newer one covers them, they were slipped in.
-	now, err := fetch(ctx, m, "/log/checkpoint", MaxSmallFile, signedlog.ParseCheckpoint)
+	now, err := fetch(ctx, m, "/log/checkpoint", signedlog.ParseCheckpoint)
 	if err == nil && newest > now.N {
 		w.report.fault(Added, newest, "change %d was added: the signed log does not hold it", newest)
 	}
 	return err
 }
 
-func (m *Monitor) checkProof(ctx context.Context, report *Report, saved, head tlog.Tree) error {
-	if saved.N > 0 { // every tree extends the empty one
-		type consistency struct {
-			Proof tlog.TreeProof `json:"proof"`
-		}
-		answer, err := fetch(ctx, m, fmt.Sprintf("/api/v1/log/consistency?from=%d&to=%d", saved.N, head.N), MaxSmallFile, parseJSON[consistency])
-		if err != nil {
+func (m *Monitor) checkSaved(ctx context.Context, report *Report, saved, head tlog.Tree) error {
+	extends, err := m.proves(ctx, saved, head)
+	if extends {
+		report.Extends = &saved.N
+	} else if err == nil {
+		report.fault(Rewritten, 0, "the monitor's proof that its log extends the saved checkpoint is false")
+	}
+	return err
+}
+
+// proves reports whether the monitor's proof holds that newer extends older.
+func (m *Monitor) proves(ctx context.Context, older, newer tlog.Tree) (bool, error) {
+	if older.N == 0 { // every tree extends the empty one
+		return true, nil
+	}
+	type consistency struct {
+		Proof tlog.TreeProof `json:"proof"`
+	}
+	answer, err := fetch(ctx, m, fmt.Sprintf("/api/v1/log/consistency?from=%d&to=%d", older.N, newer.N), parseJSON[consistency])
+	return err == nil && tlog.CheckTree(answer.Proof, newer.N, newer.Hash, older.N, older.Hash) == nil, err
+}
+
+// checkWitness requires a witness's cosignature on head, or on a checkpoint that
+// extends it. One on an earlier checkpoint will not do: a fork has that too.
+func (m *Monitor) checkWitness(ctx context.Context, report *Report, witness *signedlog.WitnessKey, head signedlog.Checkpoint) (err error) {
+	cosigned := head
+	if witness.Cosignature(head) == "" {
+		if cosigned, err = m.awaitCosigned(ctx, witness, head.N); err != nil && !errors.Is(err, errNotFound) {
 			return err
 		}
-		if tlog.CheckTree(answer.Proof, head.N, head.Hash, saved.N, saved.Hash) != nil {
-			report.fault(Rewritten, 0, "the monitor's proof that its log extends the saved checkpoint is false")
-			return nil
-		}
 	}
-	report.Extends = &saved.N
-	return nil
+	switch {
+	case cosigned.Origin != head.Origin || witness.Cosignature(cosigned) == "":
+		report.fault(Witness, 0, "the monitor has no checkpoint cosigned by the witness %s", witness)
+		return nil
+	case cosigned.N < head.N:
+		report.fault(Witness, 0, "the witness %s has cosigned only %d of the %d changes: it is down, or refuses the rest as a fork", witness.Name(), cosigned.N, head.N)
+		return nil
+	}
+	extends, err := m.proves(ctx, head.Tree, cosigned.Tree)
+	if extends {
+		report.Witnesses = append(report.Witnesses, witness.Name())
+	} else if err == nil {
+		report.fault(Witness, 0, "the witness %s has cosigned a log that does not extend the one served", witness.Name())
+	}
+	return err
+}
+
+// awaitCosigned returns the newest checkpoint that a witness has cosigned, once it is of a size or patience is out.
+func (m *Monitor) awaitCosigned(ctx context.Context, witness *signedlog.WitnessKey, size int64) (signedlog.Checkpoint, error) {
+	for end := time.Now().Add(min(m.Timeout, cosignPatience)); ; {
+		cosigned, err := fetch(ctx, m, "/log/cosigned?witness="+url.QueryEscape(witness.Name()), signedlog.ParseCheckpoint)
+		if (err != nil && !errors.Is(err, errNotFound)) || (err == nil && cosigned.N >= size) || time.Now().After(end) {
+			return cosigned, err
+		}
+		delay.Sleep(ctx, time.Second)
+	}
 }
 
 func parseJSON[T any](body []byte) (value T, err error) {
 	err = json.Unmarshal(body, &value)
 	return value, err
-}
-
-// fetch gets a path and parses its body, waiting out the monitor's rate limit.
-func fetch[T any](ctx context.Context, m *Monitor, path string, limit int64, parse func([]byte) (T, error)) (value T, err error) {
-	for waits := 0; ; waits++ {
-		body, wait, err := m.get(ctx, path, limit)
-		switch {
-		case err != nil:
-		case wait == 0:
-			value, err = parse(body)
-		case wait > maxWait || waits == maxWaits:
-			err = fmt.Errorf("the monitor's rate limit asks for another %v; try again later", wait)
-		default:
-			if err = m.Wait(ctx, wait); err == nil {
-				continue
-			}
-		}
-		if err != nil {
-			err = fmt.Errorf("cannot read %s%s: %w", m.URL, path, err)
-		}
-		return value, err
-	}
-}
-
-// get returns a body, or else how long to wait before asking again.
-func (m *Monitor) get(ctx context.Context, path string, limit int64) (body []byte, wait time.Duration, err error) {
-	ctx, cancel := context.WithTimeout(ctx, m.Timeout)
-	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, m.URL+path, nil)
-	if err != nil {
-		return nil, 0, err
-	}
-	resp, err := m.Client.Do(req)
-	if err != nil {
-		return nil, 0, errors.Unwrap(err) // the outer error only repeats the URL
-	}
-	defer resp.Body.Close()
-	switch resp.StatusCode {
-	case http.StatusOK:
-	case http.StatusTooManyRequests:
-		return nil, max(cmp.Or(delay.Asked(resp.Header, time.Now()), 5*time.Second), time.Second), nil
-	case http.StatusNotFound:
-		return nil, 0, errors.New("it answered 404; give the address of a monitor's front page")
-	default:
-		return nil, 0, fmt.Errorf("it answered %d %s", resp.StatusCode, http.StatusText(resp.StatusCode))
-	}
-	if body, err = io.ReadAll(io.LimitReader(resp.Body, limit+1)); int64(len(body)) > limit {
-		return nil, 0, fmt.Errorf("the answer is larger than the limit of %d MiB", limit>>20)
-	}
-	return body, 0, err
 }

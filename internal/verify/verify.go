@@ -1,5 +1,5 @@
-// Package verify checks a copy of the change log, in a dataset or behind a
-// monitor's API, against signed checkpoints, and names the changes at fault.
+// Package verify checks a copy of the change log, in a dataset, in one change's
+// evidence or behind a monitor's API, against signed checkpoints, and names the changes at fault.
 //
 // Evidence of tampering is a [Fault] in a [Report]. An error means that the
 // check could not be made, and says nothing of the log.
@@ -25,6 +25,10 @@ type Options struct {
 	// SavedLeaves are the leaves under Saved. With them a change is named even
 	// if the whole log was rebuilt and signed again. They are ignored unless they give its root.
 	SavedLeaves []tlog.Hash
+	// Witnesses must each have cosigned a checkpoint that covers all that is checked.
+	Witnesses []*signedlog.WitnessKey
+	// SignedSums refuses a dataset whose checksums are not signed, as the first release's are not.
+	SignedSums bool
 }
 
 // Kind says what is wrong.
@@ -40,6 +44,7 @@ const (
 	Rewritten  Kind = "rewritten" // the log is not the one that a checkpoint signs
 	Signature  Kind = "signature"
 	File       Kind = "file"
+	Witness    Kind = "witness" // one that is required has not cosigned
 )
 
 // Fault is one piece of evidence. Seq is 0 if it names no change.
@@ -64,6 +69,12 @@ type Report struct {
 	// Files counts those of a dataset that match their checksums; Unlisted names those that have none.
 	Files    int      `json:"files"`
 	Unlisted []string `json:"unlisted"`
+	// SumsSigned says that the key vouches for a dataset's checksums, and so for every table.
+	SumsSigned bool `json:"sums_signed"`
+	// Witnesses names those that were required, and have cosigned.
+	Witnesses []string `json:"witnesses"`
+	// Evidence is set for a file of evidence that holds.
+	Evidence *Proved `json:"evidence,omitempty"`
 	// Faults that name a change come first, by seq.
 	Faults     []Fault `json:"faults"`
 	MoreFaults int     `json:"more_faults"`
@@ -74,7 +85,7 @@ type Report struct {
 func newReport(o Options) *Report {
 	return &Report{
 		Verified: true, KeyPinned: o.Key != nil,
-		Retracted: []int64{}, Unlisted: []string{}, Faults: []Fault{}, counts: map[Kind]int{},
+		Retracted: []int64{}, Unlisted: []string{}, Witnesses: []string{}, Faults: []Fault{}, counts: map[Kind]int{},
 	}
 }
 
@@ -94,7 +105,8 @@ func (r *Report) fault(kind Kind, seq int64, format string, args ...any) {
 }
 
 // checkSignatures reports whether the log's checkpoint is signed. own is the key that came with it.
-func (r *Report) checkSignatures(o Options, own *signedlog.PublicKey, head signedlog.Checkpoint) bool {
+// It takes out of o a saved checkpoint that is not this log's, which shows nothing of a rewrite.
+func (r *Report) checkSignatures(o *Options, own *signedlog.PublicKey, head signedlog.Checkpoint) bool {
 	key := own
 	if o.Key != nil {
 		key = o.Key
@@ -104,13 +116,29 @@ func (r *Report) checkSignatures(o Options, own *signedlog.PublicKey, head signe
 		r.fault(Signature, 0, "the log's key is %s, not the one given", own)
 	}
 	if o.Saved != nil && !key.Signed(*o.Saved) {
-		r.fault(Signature, 0, "the saved checkpoint is not signed by %s: it was altered, is another log's, or the key has changed", key)
+		why := "it was altered, or is that of another log of the same name"
+		if o.Saved.Origin != key.Name() {
+			why = fmt.Sprintf("it is another log's (%.100s), and says nothing of this one", o.Saved.Origin)
+		}
+		r.fault(Signature, 0, "the saved checkpoint is not signed by %s: %s", key, why)
+		o.Saved, o.SavedLeaves = nil, nil
 	}
 	signed := key.Signed(head)
 	if !signed {
 		r.fault(Signature, 0, "the log's checkpoint is not signed by %s", key)
 	}
 	return signed
+}
+
+// checkWitnesses requires each witness's cosignature on a checkpoint.
+func (r *Report) checkWitnesses(witnesses []*signedlog.WitnessKey, head signedlog.Checkpoint) {
+	for _, witness := range witnesses {
+		if witness.Cosignature(head) == "" {
+			r.fault(Witness, 0, "the checkpoint is not cosigned by the witness %s", witness)
+		} else {
+			r.Witnesses = append(r.Witnesses, witness.Name())
+		}
+	}
 }
 
 // tree is an RFC 6962 tree that keeps only the roots of its complete subtrees.

@@ -54,7 +54,7 @@ func newWalk(report *Report, o Options, head tlog.Tree, leaves []tlog.Hash) (w *
 }
 
 // check takes the next change, as decodeChange left it.
-func (w *walk) check(c record.Change, flaw error) {
+func (w *walk) check(c change, flaw error) {
 	if c.Seq < 1 {
 		// An unreadable line is taken for the change that should stand there.
 		w.garbled++
@@ -71,7 +71,7 @@ func (w *walk) check(c record.Change, flaw error) {
 	if flaw == nil {
 		flaw = checkContent(c)
 	}
-	seq := w.signedAs(c, leaf)
+	seq := w.signedAs(c.Change, leaf)
 	switch {
 	case seq == 0 && flaw != nil:
 		w.suspect(c.Seq, flaw.Error())

@@ -1,0 +1,71 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// lockDatasets is the first half of an advisory lock's key, as lockSweep is.
+const lockDatasets = 0x6d6f20
+
+// Dataset is a dataset that the site offers, or once did.
+type Dataset struct {
+	Name      string
+	WrittenAt time.Time
+	// Size, RecordedUntil and LastRetraction are those of the snapshot that it holds.
+	Size           int64
+	RecordedUntil  time.Time
+	LastRetraction int64
+	Citation       string
+	// Withdrawn is set from the moment that a retraction of something in it commits.
+	Withdrawn bool
+}
+
+// AddDataset notes a dataset that is about to be put in its place.
+func (s *Store) AddDataset(ctx context.Context, d Dataset) error {
+	_, err := s.pool.Exec(ctx, `INSERT INTO datasets (name, written_at, size, recorded_until, last_retraction, citation)
+		VALUES ($1, $2, $3, $4, $5, $6)`, d.Name, d.WrittenAt, d.Size, d.RecordedUntil, d.LastRetraction, d.Citation)
+	return err
+}
+
+// Datasets returns every dataset, newest first.
+func (s *Store) Datasets(ctx context.Context) ([]Dataset, error) {
+	// A retraction's own range does not say what went: the same content goes from outside it too.
+	return collect(ctx, s.pool, pgx.RowToStructByPos[Dataset], `
+		SELECT name, written_at, size, recorded_until, last_retraction, citation, EXISTS (
+			SELECT FROM retractions r WHERE r.id > d.last_retraction AND (d.size >= ANY(r.changes)
+				OR EXISTS (SELECT FROM observations WHERE endpoint_id = r.endpoint_id AND retracted AND from_at <= d.recorded_until)
+				OR EXISTS (SELECT FROM cards WHERE endpoint_id = r.endpoint_id AND retracted AND from_at <= d.recorded_until)))
+		FROM datasets d ORDER BY written_at DESC, name DESC`)
+}
+
+// LastRetraction returns the id of the last retraction in the snapshot; 0 if
+// there is none. Retractions take turns, so their ids are in commit order.
+func (s *Snapshot) LastRetraction(ctx context.Context) (int64, error) {
+	return one(ctx, s.tx, pgx.RowTo[int64], `SELECT coalesce(max(id), 0) FROM retractions`)
+}
+
+// Begun reports whether the record holds changes, and is not in the middle of its first sweep.
+func (s *Store) Begun(ctx context.Context) (bool, error) {
+	return one(ctx, s.pool, pgx.RowTo[bool], `SELECT seq > 0 AND
+		(EXISTS (SELECT FROM sweeps WHERE ended_at IS NOT NULL) OR NOT EXISTS (SELECT FROM sweeps)) FROM log_head`)
+}
+
+// LockDatasets takes the lock under which one process at a time writes the
+// site's datasets, or returns a nil Lock if another holds it. Do the work under
+// the returned context.
+func (s *Store) LockDatasets(ctx context.Context) (context.Context, *Lock, error) {
+	conn, err := s.connect(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	if got, err := one(ctx, conn, pgx.RowTo[bool], `SELECT pg_try_advisory_lock($1, 0)`, lockDatasets); !got {
+		closeConn(conn)
+		return nil, nil, err
+	}
+	held, lock := hold(ctx, conn, func(*pgconn.Notification) {})
+	return held, lock, nil
+}
