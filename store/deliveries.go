@@ -33,18 +33,25 @@ func webhookJobs(webhooks []int64) []river.InsertManyParams {
 // webhookWants is the condition that a change c passes the severity filter of a webhook w.
 var webhookWants = orFlagged(`c.severity = ANY(w.severities)`)
 
+// webhookSelects is the condition that a webhook w selects the server of a change c.
+// It differs from decide.Select only for a name in the wrong case that could be
+// several servers: it takes them all, lest a newcomer silence the webhook.
+const webhookSelects = `EXISTS (SELECT FROM unnest(w.servers, w.selector) AS e (pattern, given) WHERE lower(c.server COLLATE "C") LIKE pattern
+	AND (given = c.server OR given LIKE '%*%' OR NOT EXISTS (SELECT FROM servers WHERE name = given)))`
+
 // queueDeliveries adds to an append's statements the one that gives some
 // changes to the webhooks that want them. Once the statements have run,
 // woken holds those webhooks.
 func queueDeliveries(statements *pgx.Batch, seqs []int64, woken *[]int64) {
 	statements.Queue(`
 		WITH queued AS (
-			INSERT INTO deliveries (webhook_id, seq)
-			SELECT w.id, c.seq FROM webhooks w, changes c
+			INSERT INTO deliveries (webhook_id, seq, unscreened)
+			SELECT w.id, c.seq, w.tools IS NOT NULL AND c.kind = 'tools' OR w.flags IS NOT NULL AND c.flags <> '{}'
+			FROM webhooks w, changes c
 			WHERE c.seq = ANY($1) AND NOT c.imported
-				AND `+webhookWants+` AND lower(c.server COLLATE "C") LIKE ANY(w.servers)
+				AND `+webhookWants+` AND `+webhookSelects+`
 			RETURNING webhook_id)
-		UPDATE webhooks SET retry_at = NULL WHERE id IN (SELECT webhook_id FROM queued) RETURNING id`, seqs).
+		UPDATE webhooks SET retry_at = NULL WHERE id IN (SELECT webhook_id FROM queued) AND off_since IS NULL RETURNING id`, seqs).
 		Query(func(rows pgx.Rows) (err error) {
 			*woken, err = pgx.CollectRows(rows, pgx.RowTo[int64])
 			return err
@@ -61,7 +68,8 @@ func (s *Store) wakeWebhooks(ctx context.Context, tx pgx.Tx, webhooks []int64) e
 }
 
 // deliveryDue holds for a delivery d of a webhook w that may be tried at $1.
-const deliveryDue = `d.webhook_id = w.id AND coalesce(greatest(w.retry_at, w.paused_until) <= $1, true) AND coalesce(d.retry_at <= $1, true)`
+const deliveryDue = `d.webhook_id = w.id AND w.off_since IS NULL
+	AND coalesce(greatest(w.retry_at, w.paused_until) <= $1, true) AND coalesce(d.retry_at <= $1, true)`
 
 // QueueWebhooks gives a job to each webhook that has none and has a delivery
 // due: a retry, or a change that came as its last job was ending. It first
@@ -91,6 +99,8 @@ type Delivery struct {
 	// ReceiverFailing and MessageFailing say since when the webhook, and this
 	// delivery, have had only failures; nil if they have had none.
 	ReceiverFailing, MessageFailing *time.Time
+	// Digest is for the sender to set: the changes that its message stands for, in place of Seq.
+	Digest []int64
 }
 
 // ProbeAfter is after how many failures in a row a webhook is offered its least
@@ -100,21 +110,36 @@ const ProbeAfter = 3
 
 // NextDelivery returns what a webhook should be sent now, or ErrNotFound.
 func (s *Store) NextDelivery(ctx context.Context, webhook int64, now time.Time) (Delivery, error) {
-	return one(ctx, s.pool, pgx.RowToStructByPos[Delivery], `
-		SELECT w.id, next.seq, 'msg_' || replace(w.token::text, '-', '') || '_' || next.seq,
-			w.name, w.url, w.format, w.site, w.secret, w.failing_since, next.failing_since
-		FROM webhooks w, LATERAL (
-			(SELECT * FROM deliveries d WHERE w.failures < $3 AND `+deliveryDue+` ORDER BY d.seq LIMIT 1) UNION ALL
-			(SELECT * FROM deliveries d WHERE w.failures >= $3 AND `+deliveryDue+` ORDER BY d.failures, d.seq LIMIT 1)) next
-		WHERE w.id = $2`, now, webhook, ProbeAfter)
+	for {
+		var unscreened bool
+		d, err := one(ctx, s.pool, func(row pgx.CollectableRow) (d Delivery, err error) {
+			err = row.Scan(&d.Webhook, &d.Seq, &d.ID, &d.Name, &d.URL, &d.Format, &d.Site, &d.Secret, &d.ReceiverFailing, &d.MessageFailing, &unscreened)
+			return d, err
+		}, `SELECT w.id, next.seq, 'msg_' || replace(w.token::text, '-', '') || '_' || next.seq,
+				w.name, w.url, w.format, w.site, w.secret, w.failing_since, next.failing_since, next.unscreened
+			FROM webhooks w, LATERAL (
+				(SELECT * FROM deliveries d WHERE w.failures < $3 AND `+deliveryDue+` ORDER BY d.seq LIMIT 1) UNION ALL
+				(SELECT * FROM deliveries d WHERE w.failures >= $3 AND `+deliveryDue+` ORDER BY d.failures, d.seq LIMIT 1)) next
+			WHERE w.id = $2`, now, webhook, ProbeAfter)
+		if err != nil || !unscreened {
+			return d, err
+		}
+		if err := s.screenDeliveries(ctx, webhook); err != nil {
+			return Delivery{}, err
+		}
+	}
 }
 
 // Delivered notes that the receiver accepted d.
 func (s *Store) Delivered(ctx context.Context, d Delivery) error {
+	seqs := d.Digest
+	if seqs == nil {
+		seqs = []int64{d.Seq}
+	}
 	return s.inTx(ctx, func(tx pgx.Tx) error {
 		var statements pgx.Batch
 		statements.Queue(`UPDATE webhooks SET failures = 0, failing_since = NULL, problem = '' WHERE id = $1 AND problem <> ''`, d.Webhook)
-		statements.Queue(`DELETE FROM deliveries WHERE webhook_id = $1 AND seq = $2`, d.Webhook, d.Seq)
+		statements.Queue(`DELETE FROM deliveries WHERE webhook_id = $1 AND seq IN (SELECT unnest($2::bigint[]))`, d.Webhook, seqs)
 		return tx.SendBatch(ctx, &statements).Close()
 	})
 }
@@ -127,6 +152,8 @@ type DeliveryFailure struct {
 	ReceiverRetry, MessageRetry time.Time
 	// PausedUntil is the receiver's own Retry-After; zero for none.
 	PausedUntil time.Time
+	// Gone turns the webhook off, until its URL changes or ResumeWebhooks is called.
+	Gone bool
 }
 
 // PostponeDelivery notes a failed try. The delivery stays, however often it fails.
@@ -135,6 +162,11 @@ func (s *Store) PostponeDelivery(ctx context.Context, d Delivery, f DeliveryFail
 		var statements pgx.Batch
 		statements.Queue(`UPDATE webhooks SET failures = failures + 1, failing_since = coalesce(failing_since, $2),
 			problem = $3, retry_at = $4, paused_until = $5 WHERE id = $1`, d.Webhook, f.At, f.Problem, f.ReceiverRetry, nullable(f.PausedUntil))
+		if f.Gone {
+			statements.Queue(`UPDATE webhooks SET off_since = $2 WHERE id = $1 AND url = $3`, d.Webhook, f.At, d.URL)
+		} else if !f.PausedUntil.IsZero() {
+			statements.Queue(`UPDATE webhooks SET paused_until = $2 WHERE url = $1`, d.URL, f.PausedUntil)
+		}
 		statements.Queue(`UPDATE deliveries SET failures = failures + 1, failing_since = coalesce(failing_since, $3), retry_at = $4
 			WHERE webhook_id = $1 AND seq = $2`, d.Webhook, d.Seq, f.At, f.MessageRetry)
 		return tx.SendBatch(ctx, &statements).Close()
@@ -158,11 +190,13 @@ type Backlog struct {
 	Failures    int
 	Problem     string
 	PausedUntil *time.Time
+	// Off says that its receiver answered 410, so that nothing is tried.
+	Off bool
 }
 
 // Backlogs returns, by name, the webhooks for which anything is waiting.
 func (s *Store) Backlogs(ctx context.Context) ([]Backlog, error) {
 	return collect(ctx, s.pool, pgx.RowToStructByPos[Backlog], `
-		SELECT w.name, count(*), w.failures, w.problem, w.paused_until
+		SELECT w.name, count(*), w.failures, w.problem, w.paused_until, w.off_since IS NOT NULL
 		FROM webhooks w JOIN deliveries d ON d.webhook_id = w.id GROUP BY w.id ORDER BY 1`)
 }

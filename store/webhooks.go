@@ -6,6 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/mcpmonitor/mcp-monitor/record"
 	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
 
@@ -21,6 +22,10 @@ type Webhook struct {
 	Servers []string
 	// Severity is the lowest that is announced without a flag.
 	Severity toolset.Severity
+	// Tools are those whose changes count by their severity. None means all.
+	Tools []string
+	// Flags are those that count: nil means all, and an empty list none.
+	Flags []toolset.Flag
 }
 
 // Subscribed is what ReplaceWebhooks has to tell whoever wrote the webhooks.
@@ -34,7 +39,8 @@ type Subscribed struct {
 var likePattern = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`, `*`, `%`)
 
 // ReplaceWebhooks makes hooks the subscriptions of every process. One whose Key
-// is already stored keeps what is waiting for it. site is the base of their links.
+// is already stored keeps what is waiting for it, as does one with the URL and
+// format of a webhook that goes. site is the base of their links.
 func (s *Store) ReplaceWebhooks(ctx context.Context, hooks []Webhook, site string) (result Subscribed, err error) {
 	err = s.inTx(ctx, func(tx pgx.Tx) error {
 		// With the log's head, no change is being queued for a webhook as it goes.
@@ -44,14 +50,26 @@ func (s *Store) ReplaceWebhooks(ctx context.Context, hooks []Webhook, site strin
 		keys := []string{}
 		for _, h := range hooks {
 			keys = append(keys, h.Key)
+		}
+		for _, h := range hooks {
+			if _, err := tx.Exec(ctx, `UPDATE webhooks SET key = $1 WHERE NOT EXISTS (SELECT FROM webhooks WHERE key = $1)
+				AND id = (SELECT min(id) FROM webhooks WHERE url = $2 AND format = $3 AND key <> ALL($4))`, h.Key, h.URL, h.Format, keys); err != nil {
+				return err
+			}
+			var flags []string
+			if h.Flags != nil {
+				flags = texts(h.Flags)
+			}
 			patterns := serverPatterns(h.Servers)
 			if len(patterns) == 0 {
 				patterns = []string{"%"}
 			}
 			if _, err := tx.Exec(ctx, `
-				INSERT INTO webhooks (key, name, url, secret, format, site, servers, severities) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
-				ON CONFLICT (key) DO UPDATE SET name = $2, url = $3, secret = $4, format = $5, site = $6, servers = $7, severities = $8`,
-				h.Key, h.Name, h.URL, h.Secret, h.Format, site, patterns, severitiesFrom(h.Severity)); err != nil {
+				INSERT INTO webhooks (key, name, url, secret, format, site, servers, severities, selector, tools, flags)
+				VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
+				ON CONFLICT (key) DO UPDATE SET name = $2, url = $3, secret = $4, format = $5, site = $6, servers = $7, severities = $8,
+					selector = $9, tools = $10, flags = $11, off_since = CASE WHEN webhooks.url = $3 THEN webhooks.off_since END`,
+				h.Key, h.Name, h.URL, h.Secret, h.Format, site, patterns, severitiesFrom(h.Severity), h.Servers, h.Tools, flags); err != nil {
 				return err
 			}
 		}
@@ -83,6 +101,25 @@ func serverPatterns(names []string) (patterns []string) {
 		}, likePattern.Replace(name)))
 	}
 	return patterns
+}
+
+// ResumeWebhooks turns on again the webhooks that a 410 turned off.
+func (s *Store) ResumeWebhooks(ctx context.Context) error {
+	_, err := s.pool.Exec(ctx, `UPDATE webhooks SET off_since = NULL WHERE off_since IS NOT NULL`)
+	return err
+}
+
+// WebhookSelector is the Servers of the webhook of some Name.
+type WebhookSelector struct {
+	Name     string
+	Selector record.Selector
+}
+
+// WebhookSelectors returns the webhooks' selectors, but none until a sweep has
+// finished: before that, a name that matches nothing is no sign of a mistake.
+func (s *Store) WebhookSelectors(ctx context.Context) ([]WebhookSelector, error) {
+	return collect(ctx, s.pool, pgx.RowToStructByPos[WebhookSelector],
+		`SELECT name, selector FROM webhooks WHERE selector IS NOT NULL AND EXISTS (SELECT FROM sweeps WHERE state = $1) ORDER BY id`, SweepFinished)
 }
 
 // HasWebhooks reports whether any webhook is stored.

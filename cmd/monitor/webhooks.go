@@ -13,7 +13,8 @@ import (
 
 // webhookFlags are the flags of the commands that announce changes.
 type webhookFlags struct {
-	Webhooks string `placeholder:"FILE" help:"A file of webhooks, which replace those in the database."`
+	Webhooks       string `placeholder:"FILE" help:"A file of webhooks, which replace those in the database."`
+	ResumeWebhooks bool   `help:"Turn on again the webhooks whose receivers answered 410, and send what waits for them."`
 
 	hooks []store.Webhook
 }
@@ -38,11 +39,17 @@ func (f *webhookFlags) notifier(ctx context.Context, db *store.Store, network *n
 		if result.Dropped > 0 {
 			log.Warn("dropped what was waiting for webhooks that are no longer in the file", "messages", result.Dropped)
 		}
-		for _, name := range result.Unknown {
-			log.Warn("a webhook names a server that is not in the record yet", "server", plain.Clip(name, 200))
+	}
+	if f.ResumeWebhooks {
+		if err := db.ResumeWebhooks(ctx); err != nil {
+			return nil, fmt.Errorf("resume the webhooks: %w", err)
 		}
 	}
-	return notify.New(db, notify.Options{Egress: network.egressConfig(), PublicURL: network.PublicURL, Log: log})
+	notifier, err := notify.New(db, notify.Options{Egress: network.egressConfig(), PublicURL: network.PublicURL, Log: log})
+	if err != nil {
+		return nil, err
+	}
+	return notifier, notifier.LogSilent(ctx)
 }
 
 // flushWebhooks tries what is waiting and says what is left. A receiver that is
@@ -57,6 +64,10 @@ func flushWebhooks(ctx context.Context, notifier *notify.Notifier, w io.Writer) 
 		if b.Problem != "" {
 			why = " (" + plain.Line(b.Problem) + ")"
 		}
-		fmt.Fprintf(w, "monitor: webhook %s: %s left waiting for the next crawl or serve%s\n", b.Name, plain.Count(b.Waiting, "message"), why)
+		until := "for the next crawl or serve"
+		if b.Off {
+			until, why = "while it is turned off", why+"; "+notify.HowToTurnOn
+		}
+		fmt.Fprintf(w, "monitor: webhook %s: %s left waiting %s%s\n", b.Name, plain.Count(b.Waiting, "message"), until, why)
 	}
 }

@@ -2,7 +2,9 @@ package decide
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/mcpmonitor/mcp-monitor/record"
 	"github.com/mcpmonitor/mcp-monitor/toolset"
@@ -27,6 +29,33 @@ func (i Interest) Matters(change toolset.Diff) bool {
 	}
 	counts, _, _ := i.Split(change.Details)
 	return len(counts) > 0 || len(i.counted(change.Flags)) > 0
+}
+
+// Wants is Matters for a change in the log. Only a change of tools is judged by
+// its details: every other kind is about the whole server.
+func (i Interest) Wants(c record.Change) bool {
+	change := toolset.Diff{Severity: c.Severity, Flags: c.Flags}
+	if c.Kind == record.KindTools && len(i.Tools) > 0 && json.Unmarshal(c.Details, &change.Details) != nil {
+		change.Details = nil
+	}
+	return i.Matters(change)
+}
+
+// ParseFlags reads an Interest's Flags, in any letter case: their names, or "all" or "none" alone.
+func ParseFlags(names []string) ([]toolset.Flag, error) {
+	flags := []toolset.Flag{}
+	for _, name := range names {
+		switch flag := toolset.Flag(strings.ToLower(strings.TrimSpace(name))); {
+		case flag == "all" && len(names) == 1:
+			return nil, nil
+		case flag == "none" && len(names) == 1:
+		case slices.Contains(toolset.Flags(), flag):
+			flags = append(flags, flag)
+		default:
+			return nil, fmt.Errorf("%.40q is not one of the flags %s", flag, toolset.Flags())
+		}
+	}
+	return flags, nil
 }
 
 // Split divides the details of one change, in their order, into those that

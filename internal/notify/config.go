@@ -17,6 +17,7 @@ import (
 
 	"github.com/tailscale/hujson"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/decide"
 	"github.com/mcpmonitor/mcp-monitor/internal/plain"
 	"github.com/mcpmonitor/mcp-monitor/internal/textfile"
 	"github.com/mcpmonitor/mcp-monitor/store"
@@ -133,12 +134,14 @@ func parseWebhook(raw json.RawMessage, getenv func(string) string) (hook store.W
 		return hook, err
 	}
 	var urlEnv, secret, secretEnv, severity string
+	var flags []string
 	const text = "a string"
 	if err := decodeMembers(value, member{"name", &hook.Name, text},
 		member{"url", &hook.URL, text}, member{"url_env", &urlEnv, text},
 		member{"secret", &secret, text}, member{"secret_env", &secretEnv, text},
 		member{"format", &hook.Format, text}, member{"severity", &severity, text},
-		member{"servers", &hook.Servers, "an array of server names"}); err != nil {
+		member{"servers", &hook.Servers, "an array of server names"}, member{"tools", &hook.Tools, "an array of tool names"},
+		member{"flags", &flags, "an array of flags"}); err != nil {
 		return hook, err
 	}
 	if hook.URL, err = givenOrNamed("url", hook.URL, urlEnv, getenv); err != nil {
@@ -165,12 +168,15 @@ func parseWebhook(raw json.RawMessage, getenv func(string) string) (hook store.W
 	if hook.Severity == toolset.None {
 		return hook, errors.New(`the severity "none" is no change's; use breaking for the fewest changes, or noise for all`)
 	}
-	if hook.Servers != nil && len(hook.Servers) == 0 {
-		return hook, errors.New(`"servers" is empty; leave it out to hear of every server`)
+	if err := cmp.Or(trimNames("server", hook.Servers, "com.example/weather"), trimNames("tool", hook.Tools, "get_forecast")); err != nil {
+		return hook, err
 	}
-	for i, name := range hook.Servers {
-		if hook.Servers[i] = strings.TrimSpace(name); hook.Servers[i] == "" || strings.ContainsRune(name, 0) {
-			return hook, fmt.Errorf(`entry %d of "servers" is not a name; write one like com.example/weather`, i+1)
+	if slices.ContainsFunc(hook.Tools, func(name string) bool { return strings.Contains(name, "*") }) {
+		return hook, errors.New(`"tools" takes no patterns; name each tool, or leave it out to hear of every tool`)
+	}
+	if flags != nil {
+		if hook.Flags, err = decide.ParseFlags(flags); err != nil {
+			return hook, err
 		}
 	}
 	hook.Name = plain.Clip(strings.TrimSpace(hook.Name), 100)
@@ -178,6 +184,19 @@ func parseWebhook(raw json.RawMessage, getenv func(string) string) (hook store.W
 		hook.Key = fmt.Sprintf("%s %x", hook.Format, sha256.Sum256([]byte(hook.URL)))
 	}
 	return hook, nil
+}
+
+// trimNames trims in place the names in the member "servers" or "tools".
+func trimNames(noun string, names []string, example string) error {
+	if names != nil && len(names) == 0 {
+		return fmt.Errorf(`"%ss" is empty; leave it out to hear of every %[1]s`, noun)
+	}
+	for i, name := range names {
+		if names[i] = strings.TrimSpace(name); names[i] == "" || strings.ContainsRune(name, 0) {
+			return fmt.Errorf(`entry %d of "%ss" is not a name; write one like %s`, i+1, noun, example)
+		}
+	}
+	return nil
 }
 
 // givenOrNamed returns the value of a member, or of the variable that its _env twin names.

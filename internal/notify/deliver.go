@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"strconv"
 	"strings"
@@ -30,6 +31,9 @@ const (
 	longestWait = 5 * time.Minute
 )
 
+// HowToTurnOn tells whoever runs the monitor what to do about a webhook that is off.
+const HowToTurnOn = "change its url and keep its name, or start once with --resume-webhooks"
+
 // workWebhook is the River worker that sends what is due for one webhook.
 func (n *Notifier) workWebhook(ctx context.Context, job *river.Job[store.WebhookJob]) error {
 	transport := n.egress.Transport()
@@ -44,8 +48,12 @@ func (n *Notifier) workWebhook(ctx context.Context, job *river.Job[store.Webhook
 			if err = n.store.EndJob(lasting, job.ID); err == nil {
 				return nil
 			}
+		} else if err == nil && d.Format == formatSlack {
+			var wait time.Duration
+			wait, err = n.deliverToSlack(lasting, transport, d)
+			delay.Sleep(ctx, wait)
 		} else if err == nil {
-			err = n.deliver(lasting, transport, d)
+			err = n.deliverChange(lasting, transport, d)
 		}
 		if err != nil && ctx.Err() == nil {
 			n.Log.Warn("a webhook's job could not use the database", "error", err)
@@ -55,14 +63,23 @@ func (n *Notifier) workWebhook(ctx context.Context, job *river.Job[store.Webhook
 	return river.JobSnooze(0)
 }
 
-// deliver makes one try and stores its outcome. An error is the database's, or that of ctx.
-func (n *Notifier) deliver(ctx context.Context, transport http.RoundTripper, d store.Delivery) error {
+// site is the base of a delivery's links; it may be empty.
+func (n *Notifier) site(d store.Delivery) string {
+	return strings.TrimRight(cmp.Or(n.PublicURL, d.Site), "/")
+}
+
+func (n *Notifier) deliverChange(ctx context.Context, transport http.RoundTripper, d store.Delivery) error {
 	change, err := n.store.Change(ctx, d.Seq)
 	if err != nil {
 		return err
 	}
-	problem, pause := n.send(ctx, transport, d, change)
-	if problem == "" {
+	return n.deliver(ctx, transport, d, func() ([]byte, error) { return body(d.Format, change, n.site(d)) })
+}
+
+// deliver makes one try and stores its outcome. An error is the database's, or that of ctx.
+func (n *Notifier) deliver(ctx context.Context, transport http.RoundTripper, d store.Delivery, message func() ([]byte, error)) error {
+	failure := n.send(ctx, transport, d, message)
+	if failure == nil {
 		if d.ReceiverFailing != nil {
 			n.Log.Info("a webhook's receiver is back", "webhook", d.Name)
 		}
@@ -72,54 +89,63 @@ func (n *Notifier) deliver(ctx context.Context, transport http.RoundTripper, d s
 		return ctx.Err()
 	}
 	now := n.Now()
-	failure := store.DeliveryFailure{
-		At: now, Problem: problem, ReceiverRetry: retryAt(d.ReceiverFailing, now), MessageRetry: retryAt(d.MessageFailing, now),
-	}
-	if pause > 0 {
-		failure.PausedUntil = now.Add(pause)
-	}
-	// An outage is logged as it begins, and later at the slowest pace of its retries.
-	if last, _ := n.warned.Load(d.Webhook); last == nil || now.Sub(last.(time.Time)) >= longestWait {
+	failure.At, failure.ReceiverRetry, failure.MessageRetry = now, retryAt(d.ReceiverFailing, now), retryAt(d.MessageFailing, now)
+	if failure.Gone {
+		n.logOff(d.Name)
+	} else if last, _ := n.warned.Load(d.Webhook); last == nil || now.Sub(last.(time.Time)) >= longestWait {
+		// An outage is logged as it begins, and later at the slowest pace of its retries.
 		n.warned.Store(d.Webhook, now)
-		n.Log.Warn("a webhook failed, and will be tried until it succeeds", "webhook", d.Name, "change", d.Seq, "problem", problem)
+		n.Log.Warn("a webhook failed, and will be tried until it succeeds", "webhook", d.Name, "change", d.Seq, "problem", failure.Problem)
 	}
-	return n.store.PostponeDelivery(ctx, d, failure)
+	return n.store.PostponeDelivery(ctx, d, *failure)
 }
 
-// retryAt waits half as long as the failures have lasted. Counting tries instead
-// would turn a burst of changes during a short outage into a long wait.
+func (n *Notifier) logOff(name string) {
+	n.Log.Error("a webhook is turned off, as its receiver answered 410 Gone; its messages are kept", "webhook", name, "remedy", HowToTurnOn)
+}
+
+// retryAt waits half as long as the failures have lasted, and at random up to half
+// as much again. Counting tries instead would turn a burst of changes during a
+// short outage into a long wait.
 func retryAt(failingSince *time.Time, now time.Time) time.Time {
-	if failingSince == nil {
-		return now.Add(firstWait)
+	wait := firstWait
+	if failingSince != nil {
+		wait = min(max(now.Sub(*failingSince)/2, firstWait), longestWait*2/3)
 	}
-	return now.Add(min(max(now.Sub(*failingSince)/2, firstWait), longestWait))
+	return now.Add(wait + rand.N(wait/2))
 }
 
-// send posts a change. It returns why the receiver did not accept it, in words
-// that hold no part of the URL or the answer, and any pause that it asked for.
-func (n *Notifier) send(ctx context.Context, transport http.RoundTripper, d store.Delivery, change store.Change) (problem string, pause time.Duration) {
+// send posts a message, and returns nil if the receiver accepted it. A failure's
+// words hold no part of the URL or the answer.
+func (n *Notifier) send(ctx context.Context, transport http.RoundTripper, d store.Delivery, message func() ([]byte, error)) *store.DeliveryFailure {
 	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
 	defer cancel()
-	req, err := n.request(ctx, d, change)
+	req, err := n.request(ctx, d, message)
 	if err != nil {
-		return "the message could not be built: " + err.Error(), 0
+		return &store.DeliveryFailure{Problem: "the message could not be built: " + err.Error()}
 	}
 	resp, err := transport.RoundTrip(req) // which, unlike a Client, follows no redirect
 	if err != nil {
-		return withoutURL(egress.Explain(err), req), 0
+		return &store.DeliveryFailure{Problem: withoutURL(egress.Explain(err), req)}
 	}
 	defer resp.Body.Close()
 	// Reading a short answer keeps the connection; one that never ends must not hold us.
 	defer time.AfterFunc(100*time.Millisecond, cancel).Stop()
 	_, _ = io.CopyN(io.Discard, resp.Body, 4<<10)
 	if resp.StatusCode/100 == 2 {
-		return "", 0
+		return nil
 	}
-	problem = strings.TrimSpace(fmt.Sprintf("it answered %d %s", resp.StatusCode, http.StatusText(resp.StatusCode)))
+	failure := &store.DeliveryFailure{
+		Problem: strings.TrimSpace(fmt.Sprintf("it answered %d %s", resp.StatusCode, http.StatusText(resp.StatusCode))),
+		Gone:    resp.StatusCode == http.StatusGone,
+	}
 	if resp.StatusCode/100 == 3 {
-		problem += ", and redirects are not followed; give the final URL"
+		failure.Problem += ", and redirects are not followed; give the final URL"
 	}
-	return problem, min(delay.Asked(resp.Header, n.Now()), longestWait)
+	if pause := min(delay.Asked(resp.Header, n.Now()), longestWait); pause > 0 {
+		failure.PausedUntil = n.Now().Add(pause + rand.N(firstWait/2))
+	}
+	return failure
 }
 
 // withoutURL takes the parts of a request's URL out of words. Even a host name may be a token.
@@ -132,8 +158,8 @@ func withoutURL(words string, req *http.Request) string {
 	return words
 }
 
-func (n *Notifier) request(ctx context.Context, d store.Delivery, change store.Change) (*http.Request, error) {
-	payload, err := body(d.Format, change, cmp.Or(n.PublicURL, d.Site))
+func (n *Notifier) request(ctx context.Context, d store.Delivery, message func() ([]byte, error)) (*http.Request, error) {
+	payload, err := message()
 	if err != nil {
 		return nil, err
 	}

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/plain"
@@ -39,12 +38,16 @@ type eventData struct {
 	Truncated bool `json:"truncated"`
 }
 
+func changeLink(site string, seq int64) *string {
+	if site == "" {
+		return nil
+	}
+	return new(fmt.Sprintf("%s/changes/%d", site, seq))
+}
+
 // body returns the message about a change. site may be empty.
 func body(format string, change store.Change, site string) ([]byte, error) {
-	var link *string
-	if site != "" {
-		link = new(fmt.Sprintf("%s/changes/%d", strings.TrimRight(site, "/"), change.Seq))
-	}
+	link := changeLink(site, change.Seq)
 	if format == formatSlack {
 		return encode(slackMessageOf(change, link))
 	}
@@ -109,59 +112,4 @@ func encode[T any](v T) ([]byte, error) {
 	enc.SetEscapeHTML(false)
 	err := enc.Encode(v)
 	return bytes.TrimSuffix(b.Bytes(), []byte{'\n'}), err
-}
-
-// slackMessage suits Slack, which shows Blocks, and its imitators, which show Text.
-type slackMessage struct {
-	Text        string       `json:"text"`
-	Blocks      []slackBlock `json:"blocks"`
-	Parse       string       `json:"parse"`
-	UnfurlLinks bool         `json:"unfurl_links"`
-	UnfurlMedia bool         `json:"unfurl_media"`
-}
-
-type slackBlock struct {
-	Type string    `json:"type"`
-	Text slackText `json:"text"`
-}
-
-type slackText struct {
-	Type  string `json:"type"`
-	Text  string `json:"text"`
-	Emoji *bool  `json:"emoji,omitempty"`
-}
-
-var (
-	slackEscapes = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
-	// inert takes from foreign text what could end a code span, call a person or make a link.
-	inert = strings.NewReplacer("`", "'", "@", "＠", "://", "[:]//", "www.", "www[.]", "](", "] (")
-)
-
-func slackMessageOf(c store.Change, link *string) slackMessage {
-	verdict := string(c.Severity)
-	for _, flag := range c.Flags {
-		verdict += ", " + string(flag)
-	}
-	// Even if every character is escaped, a block stays within Slack's 3,000.
-	server := slackEscapes.Replace(inert.Replace(plain.Clip(c.Server, 200)))
-	summary := slackEscapes.Replace(inert.Replace(plain.Clip(cmp.Or(c.Summary, "(no summary)"), 500)))
-	if c.Retracted {
-		summary = "Its content has been retracted."
-	}
-	where := fmt.Sprintf("Change %d", c.Seq)
-	if link != nil {
-		where = fmt.Sprintf("<%s|%s>", strings.ReplaceAll(slackEscapes.Replace(*link), "|", "%7C"), where)
-	}
-	where += fmt.Sprintf(" (%s), seen %s", c.Kind, c.At.UTC().Format("2006-01-02 15:04 UTC"))
-	literal := func(text string) slackBlock {
-		return slackBlock{Type: "section", Text: slackText{Type: "plain_text", Text: text, Emoji: new(false)}}
-	}
-	return slackMessage{
-		Text:  fmt.Sprintf("`%s`: %s\n`%s`\n%s", server, verdict, summary, where),
-		Parse: "none",
-		Blocks: []slackBlock{
-			literal(server + ": " + verdict), literal(summary),
-			{Type: "section", Text: slackText{Type: "mrkdwn", Text: where}},
-		},
-	}
 }

@@ -17,7 +17,8 @@ import (
 func TestTheSignatureCoversIDTimestampAndBody(t *testing.T) {
 	key, _ := decodeSecret(testSecret)
 	n, _ := New(nil, Options{Now: func() time.Time { return time.Unix(1614265330, 0) }})
-	req, err := n.request(t.Context(), store.Delivery{ID: "msg_1", URL: "https://hooks.example/", Secret: key}, store.Change{})
+	req, err := n.request(t.Context(), store.Delivery{ID: "msg_1", URL: "https://hooks.example/", Secret: key},
+		func() ([]byte, error) { return body(formatStandard, store.Change{}, "") })
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -67,6 +68,9 @@ func TestAMistakeInTheFileIsNamedAndNoSecretIs(t *testing.T) {
 		good + `, "severity": "high"`:                        `"high" is not a severity`,
 		good + `, "servers": "a"`:                            `"servers" must be an array`,
 		good + `, "servers": []`:                             `leave it out`,
+		good + `, "tools": []`:                               `hear of every tool`,
+		good + `, "tools": ["get_*"]`:                        `no patterns`,
+		good + `, "flags": ["new_url"]`:                      `"new_url" is not one of the flags`,
 		good + `, "format": "xml"`:                           `not a format`,
 		good + `, "url": "https://b.example"`:                `given twice`,
 		good + `}, {` + good:                                 `cannot be told from webhook 1`,

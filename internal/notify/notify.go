@@ -6,10 +6,12 @@ package notify
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"math"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/riverqueue/river"
@@ -47,6 +49,8 @@ type Notifier struct {
 	store  *store.Store
 	egress *egress.Egress
 	warned sync.Map // webhook id to when its failure was last logged
+	// selectorsChecked is set once checkSelectors has had a record to go by.
+	selectorsChecked atomic.Bool
 }
 
 // New returns a Notifier that does nothing yet.
@@ -60,6 +64,38 @@ func New(db *store.Store, options Options) (*Notifier, error) {
 	var err error
 	n.egress, err = egress.New(n.Egress)
 	return n, err
+}
+
+// LogSilent logs why any webhook will hear nothing: it is off, or a name in its
+// selector picks no server. On a new record, the latter is said after the first sweep.
+func (n *Notifier) LogSilent(ctx context.Context) error {
+	backlogs, err := n.store.Backlogs(ctx)
+	for _, b := range backlogs {
+		if b.Off {
+			n.logOff(b.Name)
+		}
+	}
+	return errors.Join(err, n.checkSelectors(ctx))
+}
+
+func (n *Notifier) checkSelectors(ctx context.Context) error {
+	if n.selectorsChecked.Load() {
+		return nil
+	}
+	selectors, err := n.store.WebhookSelectors(ctx)
+	if err != nil || len(selectors) == 0 || n.selectorsChecked.Swap(true) {
+		return err
+	}
+	for _, s := range selectors {
+		selection, err := n.store.SelectServers(ctx, s.Selector)
+		if err != nil {
+			return err
+		}
+		for _, warning := range selection.Warnings {
+			n.Log.Warn("a webhook names a server that is not in the record yet", "webhook", s.Name, "problem", warning)
+		}
+	}
+	return nil
 }
 
 // Start delivers in the background until ctx ends or stop is called, beginning
@@ -99,7 +135,9 @@ func (n *Notifier) work(ctx context.Context) error {
 	return n.store.Work(ctx, store.Worker{
 		Queue: store.WebhookQueue, Kinds: kinds, AtOnce: maxWebhooks, Log: n.Log, Now: n.Now(),
 		FetchCooldown: 20 * time.Millisecond, ChoreInterval: lookInterval, StopTimeout: stopTimeout,
-		Chores: func(ctx context.Context) error { return n.store.QueueWebhooks(ctx, n.Now()) },
+		Chores: func(ctx context.Context) error {
+			return errors.Join(n.store.QueueWebhooks(ctx, n.Now()), n.checkSelectors(ctx))
+		},
 	})
 }
 
@@ -107,7 +145,7 @@ func (n *Notifier) work(ctx context.Context) error {
 // returns what is left. It takes two minutes at most, and a few seconds if the
 // receivers that are left refuse at once.
 func (n *Notifier) Flush(ctx context.Context) ([]store.Backlog, error) {
-	if err := n.store.HurryDeliveries(ctx); err != nil {
+	if err := errors.Join(n.store.HurryDeliveries(ctx), n.checkSelectors(ctx)); err != nil {
 		return nil, err
 	}
 	began, moved, least := time.Now(), time.Now(), math.MaxInt
@@ -124,7 +162,7 @@ func (n *Notifier) Flush(ctx context.Context) ([]store.Backlog, error) {
 			least, moved = waiting, time.Now()
 		}
 		hopeful := slices.ContainsFunc(backlogs, func(b store.Backlog) bool {
-			return b.Failures <= store.ProbeAfter && (b.PausedUntil == nil || b.PausedUntil.Sub(n.Now()) < flushPatience)
+			return !b.Off && b.Failures <= store.ProbeAfter && (b.PausedUntil == nil || b.PausedUntil.Sub(n.Now()) < flushPatience)
 		})
 		if !hopeful || time.Since(moved) > flushPatience || time.Since(began) > flushLimit {
 			return backlogs, nil

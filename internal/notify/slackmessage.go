@@ -1,0 +1,92 @@
+package notify
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/plain"
+	"github.com/mcpmonitor/mcp-monitor/store"
+)
+
+// slackMessage suits Slack, which shows Blocks, and its imitators, which show Text.
+type slackMessage struct {
+	Text        string       `json:"text"`
+	Blocks      []slackBlock `json:"blocks"`
+	Parse       string       `json:"parse"`
+	UnfurlLinks bool         `json:"unfurl_links"`
+	UnfurlMedia bool         `json:"unfurl_media"`
+}
+
+type slackBlock struct {
+	Type string    `json:"type"`
+	Text slackText `json:"text"`
+}
+
+type slackText struct {
+	Type  string `json:"type"`
+	Text  string `json:"text"`
+	Emoji *bool  `json:"emoji,omitempty"`
+}
+
+var (
+	slackEscapes = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
+	// inert takes from foreign text what could end a code span, call a person or make a link.
+	inert = strings.NewReplacer("`", "'", "@", "＠", "://", "[:]//", "www.", "www[.]", "](", "] (")
+)
+
+func literalBlock(text string) slackBlock {
+	return slackBlock{Type: "section", Text: slackText{Type: "plain_text", Text: text, Emoji: new(false)}}
+}
+
+func markdownBlock(text string) slackBlock {
+	return slackBlock{Type: "section", Text: slackText{Type: "mrkdwn", Text: text}}
+}
+
+// addOurs adds a line of markup, which must hold no server's text.
+func (m *slackMessage) addOurs(line string) {
+	m.Text = strings.TrimPrefix(m.Text+"\n"+line, "\n")
+	m.Blocks = append(m.Blocks, markdownBlock(line))
+}
+
+func slackLink(url, text string) string {
+	return fmt.Sprintf("<%s|%s>", strings.ReplaceAll(slackEscapes.Replace(url), "|", "%7C"), text)
+}
+
+// changeText is a change in words. server and summary are foreign, and made inert; where is markup.
+type changeText struct{ server, verdict, summary, where string }
+
+func slackTextOf(c store.Change, link *string, maxServer, maxSummary int) changeText {
+	t := changeText{
+		server:  slackEscapes.Replace(inert.Replace(plain.Clip(c.Server, maxServer))),
+		verdict: string(c.Severity),
+		summary: slackEscapes.Replace(inert.Replace(plain.Clip(cmp.Or(c.Summary, "(no summary)"), maxSummary))),
+		where:   fmt.Sprintf("Change %d", c.Seq),
+	}
+	for _, flag := range c.Flags {
+		t.verdict += ", " + string(flag)
+	}
+	if c.Retracted {
+		t.summary = "Its content has been retracted."
+	}
+	if link != nil {
+		t.where = slackLink(*link, t.where)
+	}
+	t.where += fmt.Sprintf(" (%s), seen %s", c.Kind, c.At.UTC().Format("2006-01-02 15:04 UTC"))
+	if c.Repeats != nil {
+		t.where += ". The server goes back and forth, and not every step is announced."
+	}
+	return t
+}
+
+func (t changeText) markdown() string {
+	return fmt.Sprintf("`%s`: %s\n`%s`\n%s", t.server, t.verdict, t.summary, t.where)
+}
+
+func slackMessageOf(c store.Change, link *string) slackMessage {
+	t := slackTextOf(c, link, 200, 500) // even if every character is escaped, a block stays within Slack's 3,000
+	return slackMessage{
+		Text: t.markdown(), Parse: "none",
+		Blocks: []slackBlock{literalBlock(t.server + ": " + t.verdict), literalBlock(t.summary), markdownBlock(t.where)},
+	}
+}
