@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/decide"
 	"github.com/mcpmonitor/mcp-monitor/internal/plain"
 	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
@@ -108,20 +109,12 @@ func (r *Run) Use(s Server, tools []string) {
 
 // CountFlags records which flags fail a server: those named, or "all" or "none".
 func (r *Run) CountFlags(s Server, names []string) error {
-	flags := []toolset.Flag{}
-	switch strings.ToLower(strings.Join(names, ",")) {
-	case "":
+	if len(names) == 0 {
 		return errors.New(`it names no flag; write "none" for that`)
-	case "all":
-		flags = nil
-	case "none":
-	default:
-		for _, name := range names {
-			flags = append(flags, toolset.Flag(strings.ToLower(name)))
-		}
 	}
+	flags, err := decide.ParseFlags(names)
 	r.Lock.entryFor(s).Flags = flags
-	return checkFlags(flags)
+	return err
 }
 
 func checkFlags(flags []toolset.Flag) error {

@@ -331,7 +331,7 @@ func TestToolsAndFlagsChooseWhatCounts(t *testing.T) {
 	serve(poisoned)
 	step("a used tool removed", plain, user, unflagged)
 	r.Registry.SetStatus("com.example/a", "", "deleted", "malware")
-	step("a takedown", plain, user, unflagged)
+	step("a takedown", plain, user)
 	if last := user.accepted[len(user.accepted)-1]; !slices.Contains(last.Flags, toolset.FlagTakenDown) {
 		t.Errorf("the takedown came as %+v", last)
 	}
