@@ -16,7 +16,9 @@ x-monitor: &monitor
 services:
   web:
     <<: *monitor
-    command: [serve, --role, web, --listen, "0.0.0.0:8080"]
+    # The port is on loopback, for a reverse proxy that sets X-Forwarded-For.
+    # If you open it to others, drop --trust-proxy.
+    command: [serve, --role, web, --listen, "0.0.0.0:8080", --trust-proxy]
     ports: ["127.0.0.1:8080:8080"]
     volumes: ["key:/data"]
   worker:
@@ -24,6 +26,9 @@ services:
     command: [serve, --role, worker]
   postgres:
     image: postgres:17
+    # The web process takes up to 16 connections and each worker 21, so this
+    # fits eight workers and a backup. Postgres's default of 100 fits three.
+    command: [postgres, -c, max_connections=200]
     restart: unless-stopped
     environment:
       POSTGRES_USER: monitor

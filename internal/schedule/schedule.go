@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"time"
+	_ "time/tzdata" // for CRON_TZ where the system has no time zones, as in our image
 
 	"github.com/robfig/cron/v3"
 )
