@@ -19,6 +19,7 @@ const (
 	StatusTemplatedURL      Status = "templated-url"
 	StatusInvalidURL        Status = "invalid-url"
 	StatusPrivateAddress    Status = "private-address"
+	StatusExcluded          Status = "excluded"
 	StatusPending           Status = "pending"
 	StatusDelisted          Status = "delisted"
 )
@@ -28,6 +29,6 @@ func Statuses() []Status {
 	return []Status{
 		StatusOK, StatusRobotsDisallowed, StatusRobotsUnreachable, StatusAuthRequired, StatusPaymentRequired,
 		StatusRateLimited, StatusBlocked, StatusUnreachable, StatusHTTPError, StatusProtocolError, StatusTooLarge,
-		StatusTemplatedURL, StatusInvalidURL, StatusPrivateAddress, StatusPending, StatusDelisted,
+		StatusTemplatedURL, StatusInvalidURL, StatusPrivateAddress, StatusExcluded, StatusPending, StatusDelisted,
 	}
 }

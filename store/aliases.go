@@ -39,6 +39,7 @@ const (
 	StatusTemplatedURL      = record.StatusTemplatedURL
 	StatusInvalidURL        = record.StatusInvalidURL
 	StatusPrivateAddress    = record.StatusPrivateAddress
+	StatusExcluded          = record.StatusExcluded
 	StatusPending           = record.StatusPending
 	StatusDelisted          = record.StatusDelisted
 	KindListed              = record.KindListed

@@ -118,7 +118,7 @@ func (s *Store) Defer(ctx context.Context, endpoints []*DueEndpoint, sweep int64
 		ids[i] = e.state.id
 	}
 	_, err := s.pool.Exec(ctx, `
-		UPDATE endpoints SET deferred = true, swept = greatest(swept, $2), due_at = $4, requested_at = NULL,
+		UPDATE endpoints SET deferred = true, hurried = false, swept = greatest(swept, $2), due_at = $4, requested_at = NULL,
 			pace = CASE WHEN requested_at IS NULL THEN $3 ELSE 'soon' END
 		WHERE id = ANY($1) AND status <> 'delisted'`, ids, sweep, next.Pace, next.Due)
 	return err

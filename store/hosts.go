@@ -18,7 +18,7 @@ type HostWork struct {
 	// Sweep is the one that is being read; nil between sweeps.
 	Sweep *Sweep
 	// Endpoints are in the order in which to visit them: those that someone asked
-	// for, those deferred last time, then those that have waited longest.
+	// for, the hurried, those deferred last time, then those that have waited longest.
 	Endpoints []*DueEndpoint
 	// Documents are the URLs for which Document has a copy.
 	Documents []string
@@ -38,6 +38,8 @@ type DueEndpoint struct {
 	// Requested is set if someone asked for this visit, and Foremost if it is among
 	// the first of that request, whose cards are sought too.
 	Requested, Foremost bool
+	// Hurried is set if it is followed and its time has come, or an extra pull found it new or edited.
+	Hurried bool
 	// CardURL is where its card was found; empty if it has none.
 	CardURL string
 	// CardLookedAt is when a card was last looked for, and CardKnown whether that gave an answer.
@@ -57,7 +59,7 @@ func betweenSweeps(at string) string {
 	return `(e.status <> 'delisted' AND e.pace <> 'sweep' AND e.due_at <= ` + at + `)`
 }
 
-// HostWork returns what is due on a host: what someone asked for, and the open
+// HostWork returns what is due on a host: what was asked for or hurried, and the open
 // sweep's share or, if there is none, what has fallen due by now.
 func (s *Store) HostWork(ctx context.Context, host int64, now time.Time) (*HostWork, error) {
 	return s.hostLoads.do(ctx, hostRequest{id: host, now: now})
@@ -100,24 +102,28 @@ func (s *Store) loadHosts(ctx context.Context, requests []hostRequest) ([]*HostW
 		return err
 	})
 	statements.Queue(selectStates+`WHERE e.host_id = ANY($4)
-		AND (e.requested_at IS NOT NULL OR CASE WHEN $1::bigint = 0 THEN `+betweenSweeps("$3")+` ELSE `+outstanding+` END)
+		AND (e.requested_at IS NOT NULL OR e.hurried OR CASE WHEN $1::bigint = 0 THEN `+betweenSweeps("$3")+` ELSE `+outstanding+` END)
 		ORDER BY e.requested_at IS NULL,
 			CASE WHEN e.requested_at IS NOT NULL THEN (SELECT array_position(recheck_first, e.id) FROM hosts WHERE id = e.host_id) END,
-			NOT e.deferred, e.checked_at NULLS FIRST, e.id`,
+			NOT e.hurried, NOT e.deferred, e.checked_at NULLS FIRST, e.id`,
 		append(window.dueArgs(), ids)...).Query(func(rows pgx.Rows) error {
 		states, err := pgx.CollectRows(rows, scanState)
 		for _, e := range states {
 			byID[e.hostID].Endpoints = append(byID[e.hostID].Endpoints, &DueEndpoint{
 				Target: e.Target, Missing: e.missing, Transport: e.transport, Memo: e.Memo, Requested: e.requestedAt != nil,
 				Foremost: e.requestedAt != nil && slices.Contains(byID[e.hostID].recheckFirst, e.id),
-				Status:   e.Status, LastReadAt: orZero(e.LastReadAt),
+				Status:   e.Status, LastReadAt: orZero(e.LastReadAt), Hurried: e.hurried,
 				CardURL: orZero(e.cardURL), CardLookedAt: orZero(e.CardLookedAt),
 				CardKnown: orZero(e.CardKnownAt).Equal(orZero(e.CardLookedAt)), state: e,
 			})
 		}
 		return err
 	})
-	return works, s.pool.SendBatch(ctx, &statements).Close()
+	if err := s.pool.SendBatch(ctx, &statements).Close(); err != nil {
+		return nil, err
+	}
+	_, err = s.renewExclusions(ctx) // last, so that its selectors know of every endpoint just loaded
+	return works, err
 }
 
 // PauseHost stops requests to a host name, listed or not, in every process.

@@ -93,7 +93,11 @@ func (src *PullSource) list(ctx context.Context, tx pgx.Tx, entries []registry.E
 			append([]byte{}, entry.Raw...), decide.EntryHash(entry), at).QueryRow(func(row pgx.Row) error { return row.Scan(&changes[i].serverID) })
 		queueEntry(&statements, entry, update, at)
 		queueEndpoints(&statements, update, at)
+		if src.pull.options.Hurry {
+			statements.Queue(`UPDATE endpoints SET hurried = true WHERE status <> 'delisted' AND server_id = (SELECT id FROM servers WHERE name = $1)`, entry.Name)
+		}
 	}
+	statements.Queue(`UPDATE exclusions SET revision = revision + 1 WHERE lines <> '[]'`) // a selector may now pick other URLs
 	if err := tx.SendBatch(ctx, &statements).Close(); err != nil {
 		return nil, err
 	}
@@ -143,7 +147,7 @@ func queueEndpoints(statements *pgx.Batch, update *decide.ListingUpdate, at time
 		// Its open periods end. Its last good read stays.
 		statements.Queue(`
 			UPDATE endpoints SET status = 'delisted', detail = $2, observation_id = NULL, streak = 0, failures = 0,
-				read_stamp = NULL, verdict_stamp = NULL, card_stamp = NULL, deferred = false, requested_at = NULL
+				read_stamp = NULL, verdict_stamp = NULL, card_stamp = NULL, deferred = false, hurried = false, requested_at = NULL
 			WHERE id = $1`, id, detailDelisted)
 		statements.Queue(`UPDATE verdicts SET open = false WHERE endpoint_id = $1 AND open`, id)
 		statements.Queue(endListing, id, at)

@@ -26,7 +26,9 @@ type PullOptions struct {
 	Locations []string
 	// AcceptDelisting applies delistings even if they look like a reset.
 	AcceptDelisting bool
-	Now             func() time.Time
+	// Hurry has the endpoints of new and edited entries visited at once.
+	Hurry bool
+	Now   func() time.Time
 	// Locate returns the URL that is dialled for a remote, and its host name,
 	// which is empty if the URL cannot be dialled.
 	Locate func(registry.Remote) (target, host string)
@@ -72,6 +74,11 @@ type PullSource struct {
 	analysed int // how many it had listed when statistics were last renewed
 	pending  []registry.Entry
 	report   PullReport
+}
+
+// LastPullAt returns when the last pull that came to an end began, complete or not; the Unix epoch if none has.
+func (s *Store) LastPullAt(ctx context.Context) (time.Time, error) {
+	return one(ctx, s.pool, pgx.RowTo[time.Time], `SELECT coalesce(max(pulled_at), 'epoch') FROM sources`)
 }
 
 // BeginPull starts a pull.
@@ -213,6 +220,9 @@ func (src *PullSource) finish(ctx context.Context) error {
 		}
 		if _, err := tx.Exec(ctx, `UPDATE sources SET checkpoint = $2, walked_at = CASE WHEN $3 THEN $2 ELSE walked_at END WHERE id = $1 AND $4`,
 			src.walk.ID, src.began, d.Full, d.Checkpoint); err != nil {
+			return err
+		}
+		if _, err := tx.Exec(ctx, `UPDATE sources SET pulled_at = $2 WHERE id = $1`, src.walk.ID, src.began); err != nil {
 			return err
 		}
 		changes, err := src.delist(ctx, tx, d, instant(p.options.Now()))

@@ -60,6 +60,22 @@ func (s *Store) QueueRequested(ctx context.Context) error {
 	return s.queueHosts(ctx, `e.requested_at IS NOT NULL`)
 }
 
+// QueueHurried puts the job of each host with a hurried endpoint at the head of
+// the queue, and returns those hosts. A job that is running must be told by its process.
+func (s *Store) QueueHurried(ctx context.Context) ([]int64, error) {
+	hosts, err := collect(ctx, s.pool, pgx.RowTo[int64], `SELECT DISTINCT host_id FROM endpoints WHERE hurried`)
+	if err != nil || len(hosts) == 0 {
+		return nil, err
+	}
+	if err := s.queueHosts(ctx, `e.hurried`); err != nil {
+		return nil, err
+	}
+	_, err = s.pool.Exec(ctx, `UPDATE river_job SET priority = $2, state = 'available', scheduled_at = 'epoch' WHERE id IN (
+		SELECT id FROM river_job WHERE kind = $3 AND state IN ('available', 'scheduled') AND scheduled_at > 'epoch'
+			AND (args->>'host')::bigint = ANY($1) FOR UPDATE SKIP LOCKED)`, hosts, priorityFirst, HostJob{}.Kind())
+	return hosts, err
+}
+
 type dueHost struct {
 	ID        int64
 	Endpoints int
@@ -95,7 +111,7 @@ func spreadDownHosts(hosts []dueHost) []dueHost {
 
 func (s *Store) queueHosts(ctx context.Context, condition string, args ...any) error {
 	hosts, err := collect(ctx, s.pool, pgx.RowToStructByPos[dueHost], `
-		SELECT host_id, count(*), bool_or(deferred OR requested_at IS NOT NULL), bool_or(status IN ('`+strings.Join(texts(decide.NotReached), `', '`)+`'))
+		SELECT host_id, count(*), bool_or(deferred OR hurried OR requested_at IS NOT NULL), bool_or(status IN ('`+strings.Join(texts(decide.NotReached), `', '`)+`'))
 		FROM endpoints e WHERE `+condition+` GROUP BY 1 ORDER BY 2 DESC, 3 DESC, 1`, args...)
 	if err != nil || len(hosts) == 0 {
 		return err

@@ -14,6 +14,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -47,6 +48,9 @@ type Store struct {
 	robotsFiles *batcher[*RobotsFile, struct{}]
 
 	names atomic.Pointer[nameList]
+
+	exclusions atomic.Pointer[exclusions]
+	renewing   sync.Mutex // held while they are loaded
 }
 
 // Open connects to a database and migrates it if need be. Its errors never

@@ -228,9 +228,14 @@ func (s *Store) settleStatuses(ctx context.Context, tx pgx.Tx, sweep int64, at t
 		return true, err
 	}
 
-	unsettled, err := collect(ctx, tx, scanState, selectStates+`WHERE status <> settled AND streak > 0 ORDER BY e.id FOR UPDATE OF e`)
+	return false, s.appendStatusChanges(ctx, tx, at, `true`)
+}
+
+// appendStatusChanges appends the confirmed status changes of the endpoints e that meet a condition.
+func (s *Store) appendStatusChanges(ctx context.Context, tx pgx.Tx, at time.Time, condition string, args ...any) error {
+	unsettled, err := collect(ctx, tx, scanState, selectStates+`WHERE status <> settled AND streak > 0 AND `+condition+` ORDER BY e.id FOR UPDATE OF e`, args...)
 	if err != nil {
-		return false, err
+		return err
 	}
 	var (
 		changes []changeRow
@@ -242,12 +247,12 @@ func (s *Store) settleStatuses(ctx context.Context, tx pgx.Tx, sweep int64, at t
 		}
 		log, err := loggedChanges(ctx, tx, e.id, e.StatusLogSince(at))
 		if err != nil {
-			return false, err
+			return err
 		}
 		changes, ids = append(changes, e.changeRows(nil, decide.StatusChange(e.State, log, at))...), append(ids, e.id)
 	}
 	if _, err := tx.Exec(ctx, `UPDATE endpoints SET settled = status, settled_at = checked_at WHERE id = ANY($1)`, ids); err != nil {
-		return false, err
+		return err
 	}
-	return false, s.appendToLog(ctx, tx, changes)
+	return s.appendToLog(ctx, tx, changes)
 }

@@ -40,7 +40,7 @@ func (s *Store) RecordVisit(ctx context.Context, visit Visit, endpoints []*DueEn
 
 // update returns e as a visit leaves it: with the outcome's state, and no longer due.
 func (due *DueEndpoint) update(e state, outcome *decide.Outcome, sweep int64) pendingUpdate {
-	e.State, e.swept, e.deferred = outcome.State, max(e.swept, sweep), false
+	e.State, e.swept, e.deferred, e.hurried = outcome.State, max(e.swept, sweep), false, false
 	if due.Requested {
 		e.requestedAt = nil
 	}
@@ -64,7 +64,7 @@ func (s *Store) recordNews(ctx context.Context, v *decide.HashedVisit, due *DueE
 		e, err := one(ctx, tx, scanState, selectStates+`WHERE e.id = $1 FOR UPDATE OF e`, due.state.id)
 		if err == nil && v.At.Before(orZero(e.CheckedAt)) {
 			// Left due, it would be visited over and over until the clock caught up.
-			_, err = tx.Exec(ctx, `UPDATE endpoints SET deferred = deferred OR swept < $2, swept = greatest(swept, $2),
+			_, err = tx.Exec(ctx, `UPDATE endpoints SET deferred = deferred OR swept < $2, swept = greatest(swept, $2), hurried = false,
 				requested_at = CASE WHEN NOT $3 THEN requested_at END WHERE id = $1`, e.id, sweep, due.Requested)
 		}
 		if err != nil || !e.Applies(v, due.Target) {

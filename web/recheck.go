@@ -65,7 +65,8 @@ func offerRecheck(endpoint int64, recheckAt, pausedUntil *time.Time, now time.Ti
 func (s *site) recheckState(w http.ResponseWriter, r *http.Request, e *store.Evidence) (state recheckState) {
 	now := s.Now()
 	state = offerRecheck(e.ID, e.RecheckAt, e.PausedUntil, now)
-	state.Offered = e.Status != store.StatusDelisted && e.Status != store.StatusTemplatedURL && e.Status != store.StatusInvalidURL
+	state.Offered = e.Status != store.StatusDelisted && e.Status != store.StatusTemplatedURL && e.Status != store.StatusInvalidURL &&
+		e.Status != store.StatusExcluded
 	asked, err := strconv.ParseInt(r.URL.Query().Get("asked"), 10, 64)
 	switch {
 	case e.RequestedAt != nil && e.Status != store.StatusDelisted:

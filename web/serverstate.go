@@ -39,6 +39,7 @@ var statusPredicates = map[store.Status]string{
 	store.StatusTemplatedURL:      "skipped, because its URL is a template",
 	store.StatusInvalidURL:        "skipped, because its URL is not valid",
 	store.StatusPrivateAddress:    "skipped, because its address is not public",
+	store.StatusExcluded:          "skipped, because whoever runs this monitor chose not to read it",
 	store.StatusPending:           "listed, and not yet visited",
 	store.StatusDelisted:          "no longer in the registry",
 }

@@ -141,6 +141,10 @@ var statusAdvice = map[store.Status]advice{
 		Answer: "We do not read this endpoint, because it leads to an address that is not public.", Short: "private address",
 		Steps: []string{"List a URL that the public can reach. A server that runs on its user's machine belongs under packages, not remotes."},
 	},
+	store.StatusExcluded: {
+		Answer: "We do not read this endpoint, because whoever runs this monitor chose not to.", Short: "excluded",
+		Steps: []string{"This is no fault of the server, and no edit of robots.txt changes it. To have it read again, ask whoever runs this monitor."},
+	},
 	store.StatusPending: {
 		Answer: "This endpoint is listed, and we have not visited it yet.", Short: "not visited yet",
 		Steps: []string{"Wait for the sweep to reach it, or ask for a check now."},

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcpmonitor/mcp-monitor/internal/crawl"
 	"github.com/mcpmonitor/mcp-monitor/internal/egress"
+	"github.com/mcpmonitor/mcp-monitor/internal/exclude"
 	"github.com/mcpmonitor/mcp-monitor/internal/schedule"
 	"github.com/mcpmonitor/mcp-monitor/registry"
 	"github.com/mcpmonitor/mcp-monitor/store"
@@ -26,6 +27,7 @@ type sweepFlags struct {
 	networkFlags
 	Registry        []string      `sep:"none" placeholder:"URL|FILE" help:"A registry's base URL, a saved copy, or a file of endpoint URLs; may repeat (default: the official registry)."`
 	AcceptDelisting bool          `help:"Apply delistings even if they look like a reset of the registry."`
+	Exclude         string        `placeholder:"FILE" help:"What not to read: a selector, host or URL prefix on each line, with # and the reason. It replaces the list in the database."`
 	Schedule        string        `default:"0 */6 * * *" help:"When to sweep, as cron fields in UTC."`
 	FixedSchedule   bool          `help:"Read nothing between sweeps, not even servers that change often (for a study)."`
 	PerHost         int           `default:"2" help:"Endpoints of one host that are read at a time."`
@@ -54,6 +56,11 @@ func (f *sweepFlags) Validate() error {
 	if _, err := schedule.Parse(f.Schedule); err != nil {
 		return err
 	}
+	if f.Exclude != "" {
+		if _, err := exclude.ReadFile(f.Exclude); err != nil {
+			return fmt.Errorf("--exclude: %w", err)
+		}
+	}
 	return f.networkFlags.Validate()
 }
 
@@ -75,7 +82,7 @@ func (f *sweepFlags) crawlOptions(log *slog.Logger) crawl.Options {
 			Agent: f.Agent, PublicURL: f.PublicURL, Contact: f.Contact, Proxy: f.Proxy, AllowPrivate: f.AllowPrivate,
 			Timeout: f.Timeout, PerHost: f.PerHost, HostBudget: f.HostBudget, Schedule: f.Schedule, FixedSchedule: f.FixedSchedule,
 		},
-		AcceptDelisting: f.AcceptDelisting, Workers: f.Workers, Version: version(), Log: log,
+		AcceptDelisting: f.AcceptDelisting, ExcludeFile: f.Exclude, Workers: f.Workers, Version: version(), Log: log,
 		Network: egress.Network{NameServer: f.NameServer},
 	}
 	for _, location := range f.locations() {

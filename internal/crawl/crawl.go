@@ -17,6 +17,7 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/internal/egress"
 	"github.com/mcpmonitor/mcp-monitor/internal/gate"
 	"github.com/mcpmonitor/mcp-monitor/internal/schedule"
+	"github.com/mcpmonitor/mcp-monitor/record"
 	"github.com/mcpmonitor/mcp-monitor/registry"
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
@@ -32,6 +33,12 @@ type Options struct {
 	// Sources are pulled in order. A source with no Client gets one on the Settings.
 	Sources         []registry.Source
 	AcceptDelisting bool
+	// ExcludeFile replaces the stored exclusions at each sweep. Without one, they stay in force.
+	ExcludeFile string
+	// Serve reads the servers in Follow every FollowEvery. Every PullEvery, unless that is
+	// zero or the schedule is fixed, it pulls and reads what is new or edited.
+	Follow                 record.Selector
+	FollowEvery, PullEvery time.Duration
 	// Workers is how many hosts this process visits at a time.
 	Workers int
 	// Version is ours, for the User-Agent.
@@ -69,7 +76,11 @@ type Crawler struct {
 	mu            sync.Mutex            // guards current
 	current       *sweepContext         // the last sweep that this process worked on
 	running       atomic.Int64          // host jobs
+	runs          sync.Map              // host id to the *hostRun under way
 	fault         atomic.Pointer[error] // why a job could not use the database, until the sweep's runner takes it
+
+	excluding []record.Exclusion // as last read from ExcludeFile
+	liftedIn  int64              // the last sweep for which the file replaced the stored exclusions
 }
 
 // New checks the options and returns a Crawler that does nothing yet.
@@ -81,6 +92,9 @@ func New(db *store.Store, options Options) (*Crawler, error) {
 		c.Now = time.Now
 	}
 	c.fitWorkers()
+	if c.Settings.FixedSchedule {
+		c.PullEvery = 0
+	}
 	if c.Network.RootCAs == nil {
 		// They are loaded once, and a file that cannot be opened is passed over in
 		// silence, so this must not wait until descriptors may be short. Handshakes report a failure.

@@ -54,7 +54,7 @@ func (c *Crawler) session(r *sweepContext, host *store.HostWork, current *hostSe
 	s := &hostSession{sweep: r, transport: r.egress.Transport()}
 	config := gate.Config{
 		Next: s.transport, Agent: r.Settings.Agent, Timeout: r.Settings.Timeout, Now: c.now, Pauses: &c.pauses, Budget: c.budget,
-		Memory: robotsMemory{crawler: c, sweep: r},
+		Memory: robotsMemory{crawler: c, sweep: r}, Excluded: c.store.Excluded,
 	}
 	if !requested {
 		config.Shared = r.robots
@@ -124,8 +124,11 @@ func (c *Crawler) visitHost(ctx context.Context, id int64, spent *time.Duration)
 		session = c.session(r, host, session)
 
 		s := newHostRun(c, session, host)
-		// Half of the workers are always left for hosts at other addresses.
-		release, err := session.transport.Reserve(ctx, host.Name, s.requestsAtOnce(), c.Workers/2)
+		release := func() {}
+		if !s.allExcluded() {
+			// Half of the workers are always left for hosts at other addresses.
+			release, err = session.transport.Reserve(ctx, host.Name, s.requestsAtOnce(), c.Workers/2)
+		}
 		if crowded, ok := errors.AsType[*egress.Crowded](err); ok {
 			r.park(id, session)
 			return false, crowded.Wait, nil

@@ -37,6 +37,30 @@ const (
 // target is the endpoints that list one URL. It is read once for all of them.
 type target []*store.DueEndpoint
 
+type targetKey struct{ url, missing string }
+
+func (t target) key() targetKey {
+	return targetKey{weburl.Key(t[0].Target), t[0].Missing} // an older release stored other spellings
+}
+
+func (t target) hurried() bool {
+	return slices.ContainsFunc(t, func(e *store.DueEndpoint) bool { return e.Hurried })
+}
+
+// groupTargets keeps the order of the endpoints.
+func groupTargets(endpoints []*store.DueEndpoint) (targets []target) {
+	place := map[targetKey]int{}
+	for _, e := range endpoints {
+		key := target{e}.key()
+		i, seen := place[key]
+		if !seen {
+			i, place[key], targets = len(targets), len(targets), append(targets, nil)
+		}
+		targets[i] = append(targets[i], e)
+	}
+	return targets
+}
+
 // hostRun is one stretch of work on a host. One goroutine runs it, and starts the
 // visits; so politeness is decided in one place.
 type hostRun struct {
@@ -44,6 +68,10 @@ type hostRun struct {
 	crawler *Crawler
 	host    *store.HostWork
 	queue   []target
+
+	news     chan struct{} // an endpoint of the host is hurried
+	hasNews  bool
+	underWay map[targetKey]bool
 
 	results  chan result
 	read     chan struct{} // a visit has made its last request
@@ -62,15 +90,9 @@ type result struct {
 }
 
 func newHostRun(c *Crawler, session *hostSession, host *store.HostWork) *hostRun {
-	s := &hostRun{hostSession: session, crawler: c, host: host, results: make(chan result), read: make(chan struct{})}
-	place := map[[2]string]int{}
-	for _, e := range host.Endpoints {
-		key := [2]string{weburl.Key(e.Target), e.Missing} // an older release stored other spellings
-		i, seen := place[key]
-		if !seen {
-			i, place[key], s.queue = len(s.queue), len(s.queue), append(s.queue, nil)
-		}
-		s.queue[i] = append(s.queue[i], e)
+	s := &hostRun{
+		hostSession: session, crawler: c, host: host, queue: groupTargets(host.Endpoints), underWay: map[targetKey]bool{},
+		results: make(chan result), read: make(chan struct{}), news: make(chan struct{}, 1),
 	}
 	c.pauses.Learn(host.Name, host.PausedUntil)
 	return s
@@ -79,9 +101,16 @@ func newHostRun(c *Crawler, session *hostSession, host *store.HostWork) *hostRun
 // run visits targets from the queue until it is empty or the run's time is up.
 // Each visit is committed as it ends.
 func (s *hostRun) run(ctx context.Context) error {
-	ends := time.Now().Add(s.crawler.runLimit)
+	s.crawler.runs.Store(s.host.ID, s)
+	defer s.crawler.runs.Delete(s.host.ID)
+	began, limit := time.Now(), s.crawler.runLimit
 	for s.err == nil && ctx.Err() == nil {
-		if len(s.queue) == 0 || time.Now().After(ends) {
+		if s.hasNews {
+			s.takeHurried(ctx)
+			continue
+		}
+		// A hurried visit need not wait for the slow ones with which a run ends.
+		if took := time.Since(began); len(s.queue) == 0 || took > 2*limit || took > limit && !s.queue[0].hurried() {
 			if s.inFlight == 0 {
 				break
 			}
@@ -121,6 +150,7 @@ func (s *hostRun) startNext(ctx context.Context) {
 		s.drain(ctx)
 	}
 	reads := s.visitor.Reads()
+	s.underWay[next.key()] = true
 	s.inFlight++
 	s.reading++
 	go func() { s.results <- result{target: next, err: s.visit(ctx, next, endpoint)} }()
@@ -165,18 +195,22 @@ func (s *hostRun) visit(ctx context.Context, t target, e visit.Endpoint) (err er
 	})
 }
 
-// collect waits for one visit to stop reading, or to end. One that learnt
-// nothing is put back or deferred.
+// collect waits for one visit to stop reading, or to end, or for news. A visit
+// that learnt nothing is put back or deferred.
 func (s *hostRun) collect(ctx context.Context) {
 	var r result
 	select {
 	case <-s.read:
 		s.reading--
 		return
+	case <-s.news:
+		s.hasNews = true
+		return
 	case r = <-s.results:
 	}
 	c := s.crawler
 	s.inFlight--
+	delete(s.underWay, r.target.key())
 	paused, isPause := errors.AsType[*gate.Paused](r.err)
 	switch {
 	case r.err == nil:

@@ -22,6 +22,15 @@ const (
 	walkInterval = day - maxSlack
 )
 
+// pullKind says how much of a registry's API is asked for.
+type pullKind int
+
+const (
+	pullScheduled pullKind = iota // what was updated, or daily everything
+	pullFull                      // everything
+	pullExtra                     // what was updated; outside a sweep's own pull
+)
+
 // sourceName spells a source one way, and without credentials.
 func sourceName(source registry.Source) string {
 	if !source.IsAPI() {
@@ -51,7 +60,7 @@ func (c *Crawler) registryTransport() (*egress.Transport, error) {
 
 // pull applies every source to the record. A source's failure is part of its
 // report; an error is the database's, or the end of ctx.
-func (c *Crawler) pull(ctx context.Context, full bool) ([]store.PullReport, error) {
+func (c *Crawler) pull(ctx context.Context, kind pullKind) ([]store.PullReport, error) {
 	transport, err := c.registryTransport()
 	if err != nil {
 		return nil, err
@@ -71,22 +80,24 @@ func (c *Crawler) pull(ctx context.Context, full bool) ([]store.PullReport, erro
 		}
 	}
 	pull, err := c.store.BeginPull(ctx, store.PullOptions{
-		Locations: names, AcceptDelisting: c.AcceptDelisting, Now: c.now, Locate: visit.Locate,
+		Locations: names, AcceptDelisting: c.AcceptDelisting, Hurry: kind == pullExtra, Now: c.now, Locate: visit.Locate,
 	})
 	if err != nil {
 		return nil, err
 	}
 	for i, source := range sources {
-		if err := c.walk(ctx, source, pull.Sources[i], full); err != nil {
+		if err := c.walk(ctx, source, pull.Sources[i], kind); err != nil {
 			return nil, err
 		}
 	}
 	return pull.Finish(ctx)
 }
 
-func (c *Crawler) walk(ctx context.Context, source registry.Source, into *store.PullSource, full bool) error {
+func (c *Crawler) walk(ctx context.Context, source registry.Source, into *store.PullSource, kind pullKind) error {
 	var since time.Time
-	if full = full || c.AcceptDelisting || !source.IsAPI() || c.now().Sub(into.WalkedAt) >= walkInterval; !full {
+	walkDue := c.AcceptDelisting || c.now().Sub(into.WalkedAt) >= walkInterval
+	full := kind == pullFull || kind == pullScheduled && walkDue || !source.IsAPI() || into.WalkedAt.IsZero()
+	if !full {
 		since = into.Checkpoint.Add(-pullOverlap)
 	}
 	var (

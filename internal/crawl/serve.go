@@ -31,8 +31,14 @@ func (c *Crawler) Serve(ctx context.Context) {
 	if _, err := c.underLock(ctx, func(context.Context, *store.Sweep) error { return nil }); err != nil && ctx.Err() == nil {
 		c.Log.Error("could not look for an abandoned sweep", "error", err)
 	}
+	if err := c.readExclusions(ctx, true); err != nil && ctx.Err() == nil {
+		c.keepProblem("could not renew the exclusions", err)
+	}
 	var worker sync.WaitGroup
 	defer worker.Wait()
+	if len(c.Follow) > 0 {
+		worker.Go(func() { c.follow(ctx) })
+	}
 	worker.Go(func() {
 		for {
 			if err := c.work(ctx, true); ctx.Err() == nil {
@@ -102,7 +108,7 @@ func (c *Crawler) dueScope(latest *store.Sweep) store.Scope {
 	return ""
 }
 
-// sweepIfDue runs a sweep if one is wanted and no other process is running one.
+// sweepIfDue runs a sweep, or else an extra pull, if one is wanted and no other process is running one.
 // Deciding under the lock is what makes it one sweep a tick.
 func (c *Crawler) sweepIfDue(ctx context.Context) (began bool, err error) {
 	latest, err := c.store.LatestSweep(ctx)
@@ -112,12 +118,16 @@ func (c *Crawler) sweepIfDue(ctx context.Context) (began bool, err error) {
 	if latest != nil && latest.State == store.SweepFinished {
 		c.problem.sweepFinished(latest.ID)
 	}
-	if err := c.checkRecordTime(ctx); err != nil || c.dueScope(latest) == "" {
+	c.watchExclusions(ctx, latest)
+	if err := c.checkRecordTime(ctx); err != nil {
 		return false, err
 	}
 	// Outside the lock too, which a process with a wrong clock would keep from the others.
 	if err := c.checkClock(ctx, math.MaxInt64); err != nil {
 		return false, err
+	}
+	if c.dueScope(latest) == "" {
+		return c.pullBetweenSweeps(ctx)
 	}
 	return c.underLock(ctx, func(ctx context.Context, latest *store.Sweep) (err error) {
 		scope := c.dueScope(latest)
@@ -135,15 +145,15 @@ func (c *Crawler) sweepIfDue(ctx context.Context) (began bool, err error) {
 			return err
 		}
 		c.Log.Info("sweep started", "sweep", sweep.ID)
-		if sweep, err = c.run(ctx, sweep, c.supervise); err == nil {
+		if sweep, err = c.run(ctx, sweep, c.superviseAndPull); err == nil {
 			c.report(sweep)
 		}
 		return err
 	})
 }
 
-func (c *Crawler) report(sweep store.Sweep) {
-	for _, pull := range sweep.Pulls {
+func (c *Crawler) reportPulls(pulls []store.PullReport) {
+	for _, pull := range pulls {
 		if pull.Error != "" {
 			c.Log.Error("the pull is incomplete, so nothing was delisted", "source", pull.Source, "error", pull.Error)
 		}
@@ -151,6 +161,10 @@ func (c *Crawler) report(sweep store.Sweep) {
 			c.Log.Warn("nothing was delisted", "source", pull.Source, "why", pull.Warning)
 		}
 	}
+}
+
+func (c *Crawler) report(sweep store.Sweep) {
+	c.reportPulls(sweep.Pulls)
 	if sweep.Outage {
 		c.Log.Error("nearly every host was unreachable: taking it for an outage of our own network, and recording no status changes")
 	}

@@ -112,9 +112,16 @@ func (c *Crawler) run(ctx context.Context, sweep store.Sweep, read func(context.
 func (c *Crawler) pullAndRead(ctx context.Context, sweep store.Sweep, read func(context.Context, *store.Sweep) error) (err error) {
 	pulls := sweep.Pulls // a resumed sweep may have them
 	if len(pulls) == 0 || pullFailed(&sweep) {
-		if pulls, err = c.pull(ctx, sweep.Scope == store.ScopeAll); err != nil {
+		kind := pullScheduled
+		if sweep.Scope == store.ScopeAll {
+			kind = pullFull
+		}
+		if pulls, err = c.pull(ctx, kind); err != nil {
 			return err
 		}
+	}
+	if err := c.applyExclusions(ctx, sweep.ID); err != nil {
+		return err
 	}
 	if sweep, err = c.store.BeginReading(ctx, sweep.ID, pulls); err != nil {
 		return err

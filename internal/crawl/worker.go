@@ -23,6 +23,9 @@ func (c *Crawler) work(ctx context.Context, betweenSweeps bool) error {
 		FetchCooldown: 50 * time.Millisecond, ChoreInterval: time.Second, StopTimeout: 5 * time.Second,
 		Chores: func(ctx context.Context) error {
 			round++
+			if err := c.queueHurried(ctx); err != nil {
+				return err
+			}
 			if err := c.store.QueueRequested(ctx); err != nil || !betweenSweeps || round%dueEvery != 1 {
 				return err
 			}

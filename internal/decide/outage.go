@@ -24,7 +24,7 @@ type SweptEndpoint struct {
 // testsOurNetwork reports whether the endpoint was dialled, and not known to be down.
 func (e SweptEndpoint) testsOurNetwork() bool {
 	switch e.Status {
-	case record.StatusTemplatedURL, record.StatusInvalidURL, record.StatusPrivateAddress, record.StatusDelisted:
+	case record.StatusTemplatedURL, record.StatusInvalidURL, record.StatusPrivateAddress, record.StatusExcluded, record.StatusDelisted:
 		return false
 	}
 	longDown := e.Streak > 2 && slices.Contains(NotReached, e.Status)

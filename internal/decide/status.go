@@ -22,13 +22,13 @@ func (s *State) Watched() bool { return orZero(s.Settled) == record.StatusOK && 
 
 // statusIsNews reports whether the log follows the endpoint's status. A refusal
 // has changes of its own kind, and while one stands, it is no news that its
-// robots.txt cannot be reached, or is behind a challenge.
+// robots.txt cannot be reached, or is behind a challenge, or that it is excluded.
 func (s *State) statusIsNews() bool {
 	switch s.Status {
 	case record.StatusRobotsDisallowed, record.StatusPending, record.StatusDelisted:
 		return false
 	}
-	return !s.Refused || !slices.Contains(NotReached, s.Status) && s.Status != record.StatusBlocked
+	return !s.Refused || !slices.Contains(NotReached, s.Status) && s.Status != record.StatusBlocked && s.Status != record.StatusExcluded
 }
 
 // unsettled reports whether the status is news, and not the one that the log vouches for.
@@ -48,7 +48,7 @@ func (s *State) count(v *HashedVisit) {
 	switch {
 	case v.Status == record.StatusOK:
 		s.LastReadAt, s.Failures = at, 0
-	case v.Status == record.StatusRobotsDisallowed:
+	case v.Status == record.StatusRobotsDisallowed || v.Status == record.StatusExcluded:
 		s.Failures = 0
 	case v.Blameless:
 		s.Streak, s.Failures = 0, 0
@@ -82,7 +82,11 @@ func (s *State) history() record.History {
 
 // StatusConfirmed reports whether the log is owed a status change: a new status
 // was seen twice in a row, or an endpoint that we read has gone on failing.
+// An exclusion is our own doing, and needs no second sighting.
 func (s *State) StatusConfirmed() bool {
+	if s.Status == record.StatusExcluded {
+		return s.unsettled()
+	}
 	return s.unsettled() && (s.Streak >= 2 || (s.Streak == 1 && *s.Settled == record.StatusOK && s.Failures >= mixedFailures))
 }
 

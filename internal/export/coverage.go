@@ -49,7 +49,7 @@ func sweepCounts() []field[sweep] {
 	for _, status := range store.Statuses() {
 		meaning := "Visited and not read, with the status " + string(status) + "."
 		switch status {
-		case store.StatusPending, store.StatusDelisted:
+		case store.StatusPending, store.StatusDelisted, store.StatusExcluded:
 			continue
 		case store.StatusOK:
 			meaning = "Endpoints whose whole tool list was read."
@@ -61,6 +61,8 @@ func sweepCounts() []field[sweep] {
 		column("outage", boolean, func(w *sweep) bool { return w.Outage },
 			"Whether nearly every host was unreachable. That is taken for a fault in our network, and logs no status change."),
 		column("problem", boolean, func(w *sweep) bool { return w.Problem != "" }, "Whether something else went wrong on our side."),
+		// Last, so that the columns of the first release keep their places.
+		column("excluded", integer, func(w *sweep) int { return w.Statuses[store.StatusExcluded] }, "Not read, because whoever runs the monitor chose so."),
 	)
 }
 

@@ -33,10 +33,10 @@ type fetched struct {
 	err      error
 }
 
-// forbidden reports whether a rule kept us from asking.
+// forbidden reports whether a rule or an exclusion kept us from asking.
 func (f *fetched) forbidden() bool {
 	refusal, ok := errors.AsType[*gate.Refusal](f.err)
-	return ok && !refusal.File.Unreachable()
+	return ok && !refusal.File.Unreachable() || isExcluded(f.err)
 }
 
 // conclusive reports whether the answer leaves no doubt of what is there. A refusal,

@@ -23,6 +23,9 @@ func (v *Visitor) failed(err error, endpoint *url.URL) (record.Status, string) {
 	if refusal, ok := errors.AsType[*gate.Refusal](err); ok {
 		return v.refused(refusal, refusal.Verdict.URL == endpoint.String())
 	}
+	if isExcluded(err) {
+		return excluded(err, "a URL that reading it needs")
+	}
 	if answer, ok := errors.AsType[*mcpclient.Error](err); ok {
 		return record.Status(answer.Kind), sentence(answer.Detail)
 	}
@@ -43,6 +46,8 @@ func (v *Visitor) refused(r *gate.Refusal, own bool) (record.Status, string) {
 	switch timedOut := errors.Is(file.Err, context.DeadlineExceeded); {
 	case !file.Unreachable():
 		return record.StatusRobotsDisallowed, disallowed(r, own)
+	case isExcluded(file.Err):
+		return excluded(file.Err, "a URL that reading its robots.txt needs")
 	case file.Challenged:
 		return record.StatusBlocked, fmt.Sprintf("A bot challenge or firewall page (HTTP %d) answered in the place of %s; %s", file.Status, file.URL, until)
 	case file.Err == nil:
@@ -68,6 +73,20 @@ func disallowed(r *gate.Refusal, own bool) string {
 	}
 	return fmt.Sprintf(`Line %d of %s, "%s" (for User-agent: %s), disallows %s.`,
 		r.Verdict.Line, file, plain.Clip(r.Verdict.Rule, 200), r.Verdict.Group, what)
+}
+
+func isExcluded(err error) bool {
+	_, ok := errors.AsType[*gate.Excluded](err)
+	return ok
+}
+
+// excluded gives the status and detail of a visit that met an exclusion of what.
+func excluded(err error, what string) (record.Status, string) {
+	why := "gave no reason."
+	if x, ok := errors.AsType[*gate.Excluded](err); ok && x.Reason != "" {
+		why = "gave this reason: " + strings.TrimSuffix(x.Reason, ".") + "."
+	}
+	return record.StatusExcluded, fmt.Sprintf("Whoever runs this monitor excluded %s, and %s", what, why)
 }
 
 // askedToWait gives the status and detail of a read that stopped at its own Retry-After.

@@ -89,6 +89,10 @@ func (v *Visitor) Visit(ctx context.Context, e Endpoint, use func(record.Visit) 
 			Detail: fmt.Sprintf("The URL %v; correct it in the registry entry.", err)})
 	}
 	file, err := v.gate.Robots(ctx, u)
+	if isExcluded(err) {
+		status, detail := excluded(err, "it")
+		return use(record.Visit{At: v.config.Now(), Status: status, Detail: detail})
+	}
 	if err != nil {
 		return err
 	}
@@ -110,8 +114,8 @@ func (v *Visitor) Visit(ctx context.Context, e Endpoint, use func(record.Visit) 
 		seen.Status, seen.Detail = askedToWait(file.URL, file.Status)
 	}
 	seen.At = v.config.Now()
-	if seen.Status == record.StatusPrivateAddress && file.Unreachable() {
-		seen.Verdicts = nil // nothing was dialled, so there was no file to ask
+	if (seen.Status == record.StatusPrivateAddress || seen.Status == record.StatusExcluded) && file.Unreachable() {
+		seen.Verdicts = nil // we did not ask for the file, so it gave no verdict
 	}
 	if e.Card && !file.Unreachable() && seen.Status != record.StatusRateLimited {
 		seen.Card = v.findCard(ctx, u, e.CardURL)

@@ -1,0 +1,139 @@
+package store
+
+import (
+	"context"
+	"net/url"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/decide"
+	"github.com/mcpmonitor/mcp-monitor/internal/exclude"
+	"github.com/mcpmonitor/mcp-monitor/record"
+)
+
+// exclusions is the stored list at one revision, with its selectors looked up.
+type exclusions struct {
+	*exclude.List
+	revision int64
+	lines    int
+	warnings []string
+}
+
+// SetExclusions stores what no worker may request. Those stored before stay too, unless replace is set.
+func (s *Store) SetExclusions(ctx context.Context, lines []record.Exclusion, replace bool) error {
+	return s.inTx(ctx, func(tx pgx.Tx) error {
+		stored, err := one(ctx, tx, pgx.RowTo[[]record.Exclusion], `SELECT lines FROM exclusions FOR UPDATE`)
+		if err != nil {
+			return err
+		}
+		all, named := append([]record.Exclusion{}, lines...), map[string]bool{}
+		for _, line := range lines {
+			named[line.Pattern] = true
+		}
+		for _, line := range stored {
+			if !replace && !named[line.Pattern] {
+				all = append(all, line)
+			}
+		}
+		if !slices.Equal(all, stored) {
+			_, err = tx.Exec(ctx, `UPDATE exclusions SET lines = $1, revision = revision + 1`, all)
+		}
+		return err
+	})
+}
+
+// Excluded reports whether a URL is excluded, and why. It asks nothing of the
+// database: it answers by the list that the latest HostWork found there.
+func (s *Store) Excluded(u *url.URL) (reason string, excluded bool) {
+	if x := s.exclusions.Load(); x != nil {
+		return x.Covers(u)
+	}
+	return "", false
+}
+
+// renewExclusions brings Excluded up to date.
+func (s *Store) renewExclusions(ctx context.Context) (*exclusions, error) {
+	s.renewing.Lock()
+	defer s.renewing.Unlock()
+	known := s.exclusions.Load()
+	revision, err := one(ctx, s.pool, pgx.RowTo[int64], `SELECT revision FROM exclusions`)
+	if err != nil || known != nil && known.revision == revision {
+		return known, err
+	}
+	lines, err := one(ctx, s.pool, pgx.RowTo[[]record.Exclusion], `SELECT lines FROM exclusions`)
+	if err != nil {
+		return nil, err
+	}
+	x := &exclusions{List: exclude.New(lines), revision: revision, lines: len(lines)}
+	if err := s.lookUpSelectors(ctx, x, lines); err != nil {
+		return nil, err
+	}
+	s.exclusions.Store(x)
+	return x, nil
+}
+
+// lookUpSelectors adds every URL that an excluded server lists, or ever did.
+func (s *Store) lookUpSelectors(ctx context.Context, x *exclusions, lines []record.Exclusion) error {
+	var (
+		selector                record.Selector
+		reasons, names, ofNames []string
+		target, reason          string
+	)
+	for _, line := range lines {
+		if exclude.IsSelector(line.Pattern) {
+			selector, reasons = append(selector, line.Pattern), append(reasons, line.Reason)
+		}
+	}
+	if len(selector) == 0 {
+		return nil
+	}
+	matches, err := s.matchNames(ctx, selector)
+	if err != nil {
+		return err
+	}
+	for i := range selector {
+		picked := decide.Select(selector[i:i+1], matches[i:i+1])
+		x.warnings = append(x.warnings, picked.Warnings...)
+		for _, name := range picked.Names {
+			names, ofNames = append(names, name), append(ofNames, reasons[i])
+		}
+	}
+	rows, _ := s.pool.Query(ctx, `SELECT e.target, x.reason FROM unnest($1::text[], $2::text[]) WITH ORDINALITY x (name, reason, n)
+		JOIN servers s ON s.name = x.name COLLATE "C" JOIN endpoints e ON e.server_id = s.id ORDER BY x.n DESC`, names, ofNames) // the rows carry the error too
+	_, err = pgx.ForEachRow(rows, []any{&target, &reason}, func() error {
+		x.AddListed(target, reason)
+		return nil
+	})
+	return err
+}
+
+// ApplyExclusions makes due each endpoint whose status does not yet say that it
+// is excluded, or still does, however long it was to rest. It returns a warning
+// for each selector that picks no server.
+func (s *Store) ApplyExclusions(ctx context.Context) (warnings []string, err error) {
+	x, err := s.renewExclusions(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var (
+		ids    []int64
+		id     int64
+		target string
+		marked bool
+	)
+	rows, _ := s.pool.Query(ctx, `SELECT id, target, status = 'excluded' FROM endpoints
+		WHERE status = 'excluded' OR ($1 AND status NOT IN ('delisted', 'invalid-url', 'templated-url'))`, x.lines > 0) // the rows carry the error too
+	_, err = pgx.ForEachRow(rows, []any{&id, &target, &marked}, func() error {
+		if u, err := url.Parse(target); err == nil {
+			if _, excluded := x.Covers(u); excluded != marked {
+				ids = append(ids, id)
+			}
+		}
+		return nil
+	})
+	if err == nil && len(ids) > 0 {
+		_, err = s.pool.Exec(ctx, `UPDATE endpoints SET pace = 'sweep', due_at = 'epoch' WHERE id = ANY($1)`, ids)
+	}
+	return x.warnings, err
+}
