@@ -21,7 +21,7 @@ import (
 
 type flags struct {
 	World     []string      `enum:"even,uneven,dns" default:"even,uneven" help:"uneven has the registry's five largest hosts; even has not; dns is even with no proxy, and a third of its hosts on four addresses."`
-	Step      []string      `enum:"floor,loop,growth,readers,none" default:"floor,loop,growth,readers" help:"What to measure beside two sweeps. The uneven and dns worlds have only the floor."`
+	Step      []string      `enum:"floor,loop,growth,readers,follow,none" default:"floor,loop,growth,readers" help:"What to measure beside two sweeps. The uneven and dns worlds have only the floor, and the uneven one follow too."`
 	Endpoints int           `default:"33520"`
 	Latency   time.Duration `default:"100ms" help:"Delay of every answer."`
 	Dead      float64       `default:"0.01" help:"Share of hosts that refuse connections."`

@@ -84,7 +84,7 @@ func (t *trial) close() error {
 
 // wants reports whether a step is taken in this world.
 func (t *trial) wants(step string) bool {
-	return slices.Contains(t.Step, step) && (t.name == "even" || step == "floor")
+	return slices.Contains(t.Step, step) && (t.name == "even" || step == "floor" || step == "follow")
 }
 
 func (t *trial) run(ctx context.Context) (err error) {
@@ -122,6 +122,11 @@ func (t *trial) run(ctx context.Context) (err error) {
 	}
 	if t.wants("growth") {
 		if err := t.growth(ctx); err != nil {
+			return err
+		}
+	}
+	if t.wants("follow") {
+		if err := t.follow(ctx); err != nil {
 			return err
 		}
 	}

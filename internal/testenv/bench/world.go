@@ -40,6 +40,8 @@ type endpoint struct {
 	Allowed bool
 }
 
+func serverName(host, n int) string { return fmt.Sprintf("example.host%d/server-%d", host, n) }
+
 // populate fills a world, the same on every run. It returns its hosts, largest first.
 // port is 0 for the default one.
 func populate(world *sim.World, f *flags, uneven bool, port int) []host {
@@ -89,7 +91,7 @@ func populate(world *sim.World, f *flags, uneven bool, port int) []host {
 			case era < 4:
 				e.Era = sim.Stateless
 			}
-			name := fmt.Sprintf("example.host%d/server-%d", i, n)
+			name := serverName(i, n)
 			own := fmt.Appendf(nil, `{"name":"about_host%d_%d","description":"Says what %s is.","inputSchema":{"type":"object"}}`, i, n, name)
 			world.Serve(e.URL, sim.Server{
 				Era: e.Era, Name: name, EventStream: random.IntN(2) == 0,
