@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -30,16 +31,16 @@ func putInstructions(ctx context.Context, tx pgx.Tx, e *state, raw []byte, at ti
 // instructionPeriods retracts every period of the instructions that were seen in the range.
 // current says that those in force go too.
 func (w *pendingWithdrawal) instructionPeriods(ctx context.Context, current bool) error {
-	// With no stamp, the next read is compared in full and starts a new period.
-	_, err := w.tx.Exec(ctx, `
-		WITH gone AS (
-			UPDATE instructions SET retracted = true, body = NULL, last_seen_at = coalesce(last_seen_at, $4, from_at), ended_at = coalesce(ended_at, greatest($4, $5))
-			WHERE endpoint_id = $1 AND NOT retracted AND hash IN (
-				SELECT hash FROM instructions WHERE endpoint_id = $1 AND NOT retracted
-					AND (from_at <= $3 AND coalesce(last_seen_at, $4) >= $2 OR $6 AND ended_at IS NULL))
-			RETURNING id)
-		UPDATE endpoints SET read_stamp = NULL WHERE id = $1 AND EXISTS (SELECT FROM gone)`,
-		w.state.id, w.since, w.until, w.state.LastReadAt, w.now, current)
+	ids, err := collect(ctx, w.tx, pgx.RowTo[int64], `SELECT id FROM instructions WHERE endpoint_id = $1 AND NOT retracted AND hash IN (
+		SELECT hash FROM instructions WHERE endpoint_id = $1 AND NOT retracted
+			AND (from_at <= $3 AND coalesce(last_seen_at, $4) >= $2 OR $5 AND ended_at IS NULL))`,
+		w.state.id, w.since, w.until, w.state.LastReadAt, current)
+	if ids = slices.DeleteFunc(ids, func(id int64) bool { return !w.goneInstructions.add(id) }); len(ids) > 0 {
+		w.write(ctx, `UPDATE instructions SET retracted = true, body = NULL, last_seen_at = coalesce(last_seen_at, $2, from_at),
+			ended_at = coalesce(ended_at, greatest($2, $3)) WHERE id = ANY($1)`, ids, w.state.LastReadAt, w.now)
+		// With no stamp, the next read is compared in full and starts a new period.
+		w.write(ctx, `UPDATE endpoints SET read_stamp = NULL WHERE id = $1`, w.state.id)
+	}
 	return err
 }
 

@@ -84,6 +84,10 @@ func (a *jsonAPI) addRoutes() {
 	apiGet(a, huma.Operation{
 		OperationID: "get-change", Path: "/changes/{seq}", Summary: "One change", Errors: []int{http.StatusNotFound},
 	}, a.change)
+	apiGet(a, huma.Operation{
+		OperationID: "list-retractions", Path: "/retractions", Summary: "What was retracted, oldest first",
+		Description: "A reader that resumes after the last id it got sees every retraction once.",
+	}, a.retractions)
 
 	apiGet(a, huma.Operation{
 		OperationID: "prove-inclusion", Path: "/log/inclusion", Summary: "The RFC 6962 proof that a change is in the log",

@@ -4,37 +4,36 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/audit"
-	"github.com/mcpmonitor/mcp-monitor/internal/plain"
 	"github.com/mcpmonitor/mcp-monitor/internal/when"
+	"github.com/mcpmonitor/mcp-monitor/record"
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
 type retractCommand struct {
-	Subject   string `arg:"" optional:"" name:"name|url" help:"A server's name, or an endpoint's URL under every name that lists it."`
-	Reason    string `required:"" placeholder:"TEXT" help:"Why; it is kept with the time."`
-	Since     string `placeholder:"TIME" help:"Only what was read from then on: 2026-03-02, 2026-03-02T15:04:05Z or 7d."`
-	Until     string `placeholder:"TIME" help:"Only what was read up to then; a date includes its whole day."`
-	FromAudit bool   `help:"Withdraw all that \"monitor audit\" names."`
-	Yes       bool   `env:"-" help:"Do it. Without this, only show what would go."`
+	Subjects  []string `arg:"" optional:"" sep:"none" name:"selector|host|url" help:"A server's name, a pattern such as com.example/*, a host, or an endpoint's URL under every name that lists it."`
+	Reason    string   `required:"" placeholder:"TEXT" help:"Why; it is kept with the time."`
+	Since     string   `placeholder:"TIME" help:"Only what was read from then on: 2026-03-02, 2026-03-02T15:04:05Z or 7d."`
+	Until     string   `placeholder:"TIME" help:"Only what was read up to then; a date includes its whole day."`
+	FromAudit bool     `help:"Withdraw all that \"monitor audit\" names."`
+	Yes       bool     `env:"-" help:"Do it. Without this, only show what would go."`
 	databaseFlags
 }
 
 func (c *retractCommand) Run(ctx context.Context, con console) error {
+	subjects := record.NewSelector(c.Subjects...)
 	switch {
 	case strings.TrimSpace(c.Reason) == "":
 		return errors.New("--reason is empty; say why the content is withdrawn")
-	case c.FromAudit && c.Subject+c.Since+c.Until != "":
+	case c.FromAudit && (len(subjects) > 0 || c.Since+c.Until != ""):
 		return errors.New("--from-audit takes no name, URL, --since or --until: the audit gives them")
-	case !c.FromAudit && strings.TrimSpace(c.Subject) == "":
-		return errors.New("give a server's name, an endpoint's URL, or --from-audit")
+	case !c.FromAudit && len(subjects) == 0:
+		return errors.New("give a server's name, a pattern, a host, an endpoint's URL, or --from-audit")
 	}
 	since, err := retractBound("--since", c.Since, when.Parse)
 	if err != nil {
@@ -48,7 +47,7 @@ func (c *retractCommand) Run(ctx context.Context, con console) error {
 		return errors.New("--until is before --since")
 	}
 	return c.withStore(ctx, func(db *store.Store) error {
-		withdrawals, err := c.withdrawals(ctx, db, since, until)
+		withdrawals, err := c.withdrawals(ctx, db, subjects, since, until)
 		if err != nil {
 			return err
 		}
@@ -73,7 +72,7 @@ func retractBound(flag, text string, parse func(string, time.Time) (time.Time, e
 	return t, nil
 }
 
-func (c *retractCommand) withdrawals(ctx context.Context, db *store.Store, since, until time.Time) (all []store.Withdrawal, err error) {
+func (c *retractCommand) withdrawals(ctx context.Context, db *store.Store, subjects []string, since, until time.Time) (all []store.Withdrawal, err error) {
 	if c.FromAudit {
 		_, err = audit.Run(ctx, db, func(f audit.Finding) error {
 			all = append(all, f.Withdrawal())
@@ -81,16 +80,36 @@ func (c *retractCommand) withdrawals(ctx context.Context, db *store.Store, since
 		})
 		return all, err
 	}
-	found, err := db.LookUp(ctx, c.Subject, 0, math.MaxInt32)
+	for _, subject := range subjects {
+		endpoints, err := endpointsToRetract(ctx, db, subject)
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range endpoints {
+			all = append(all, store.Withdrawal{Endpoint: e.ID, Since: since, Until: until, Reads: true, Cards: true})
+		}
+	}
+	return all, nil
+}
+
+// endpointsToRetract refuses a subject that matches nothing, or may mean less than it matches.
+func endpointsToRetract(ctx context.Context, db *store.Store, subject string) ([]store.Endpoint, error) {
+	if strings.Contains(subject, "*") && !strings.Contains(subject, "://") {
+		return endpointsOfPattern(ctx, db, subject)
+	}
+	found, err := db.LookUp(ctx, subject, 0, math.MaxInt32)
 	if err != nil {
 		return nil, err
 	}
-	if found.By != store.LookupByName && found.By != store.LookupByURL {
-		hint := "give a server's name or an endpoint's whole URL"
-		if len(found.Endpoints) > 0 {
-			hint += ", such as " + found.Endpoints[0].URL
-		}
-		return nil, fmt.Errorf("the record has no server or endpoint %.200q; %s", c.Subject, hint)
+	// LookUp answers with the whole host for a URL or a port that is not listed.
+	bareHost := !found.UnlistedPath && !strings.Contains(strings.ReplaceAll(strings.ToLower(subject), found.Subject, ""), ":")
+	switch {
+	case found.By == store.LookupByHost && bareHost:
+		return found.Endpoints, nil
+	case found.By == store.LookupByHost:
+		return nil, fmt.Errorf("the record has no endpoint %.200q; give a whole URL, such as %s, or %s for all of the host", subject, found.Endpoints[0].URL, found.Subject)
+	case found.By == "":
+		return nil, fmt.Errorf("the record has no server or endpoint %.200q; give a server's name, a pattern, a host or an endpoint's whole URL", subject)
 	}
 	// A loose spelling will do only where it can mean one thing.
 	var meanings []string
@@ -102,67 +121,29 @@ func (c *retractCommand) withdrawals(ctx context.Context, db *store.Store, since
 		if !slices.Contains(meanings, meaning) {
 			meanings = append(meanings, meaning)
 		}
-		all = append(all, store.Withdrawal{Endpoint: e.ID, Since: since, Until: until, Reads: true, Cards: true})
 	}
-	if len(meanings) > 1 && !slices.Contains(meanings, strings.TrimSpace(c.Subject)) {
-		return nil, fmt.Errorf("%.200q could mean %s; spell one exactly", c.Subject, strings.Join(meanings, " or "))
+	if len(meanings) > 1 && !slices.Contains(meanings, subject) {
+		return nil, fmt.Errorf("%.200q could mean %s; spell one exactly", subject, strings.Join(meanings, " or "))
 	}
-	return all, nil
+	return found.Endpoints, nil
 }
 
-func (c *retractCommand) report(out io.Writer, result store.Retraction) {
-	if len(result.Endpoints) == 0 {
-		fmt.Fprintln(out, "There is nothing to retract.")
-		return
+func endpointsOfPattern(ctx context.Context, db *store.Store, pattern string) (endpoints []store.Endpoint, err error) {
+	picked, err := db.SelectServers(ctx, record.Selector{pattern})
+	if err != nil {
+		return nil, err
 	}
-	withdraw, remove := "Would retract", "would be deleted"
-	if c.Yes {
-		withdraw, remove = "Retracted", "deleted"
+	if len(picked.Names) == 0 {
+		return nil, errors.New(strings.Join(picked.Warnings, " "))
 	}
-	readAgain := false
-	for _, w := range result.Endpoints {
-		fmt.Fprintln(out, plain.Line(fmt.Sprintf("%s from %s (%s):", withdraw, w.Endpoint.Server, w.Endpoint.URL)))
-		if w.Observations+w.Cards > 0 {
-			fmt.Fprintf(out, "  %s and %s, read %s\n", plain.Count(w.Observations, "observation"), plain.Count(w.Cards, "card"), readPeriod(w.From, w.Until))
+	err = db.WithSnapshot(ctx, func(snapshot *store.Snapshot) error {
+		for e, err := range snapshot.Endpoints(ctx, store.Selection{Servers: picked.Names}) {
+			if err != nil {
+				return err
+			}
+			endpoints = append(endpoints, e)
 		}
-		if len(w.Changes) > 0 {
-			fmt.Fprintf(out, "  %s: seq %s\n", plain.Count(len(w.Changes), "change"), seqList(w.Changes))
-		}
-		if w.Current {
-			fmt.Fprintln(out, "  its latest tool list or card is among them, so the next read starts afresh")
-		}
-		switch status := w.Endpoint.Status; {
-		case status == store.StatusDelisted:
-		case status != store.StatusRobotsDisallowed:
-			fmt.Fprintln(out, "  it is still listed and robots.txt does not forbid it, so it will be read again")
-			readAgain = true
-		case w.Endpoint.Card != nil:
-			fmt.Fprintln(out, "  robots.txt forbids the endpoint, but its card will be read again unless that is forbidden too")
-			readAgain = true
-		}
-	}
-	fmt.Fprintf(out, "%s %s. Changes stay in the log as tombstones, and robots.txt files stay as evidence.\n",
-		plain.Count(result.DeletedDefinitions, "tool definition"), remove)
-	if result.KeptDefinitions+result.KeptCards > 0 {
-		fmt.Fprintf(out, "Kept, because another endpoint or a read outside the range also holds them: %s and %s.\n",
-			plain.Count(result.KeptDefinitions, "tool definition"), plain.Count(result.KeptCards, "card"))
-	}
-	if readAgain {
-		fmt.Fprintln(out, `To opt out, the owner adds a group for our agent to robots.txt; "monitor robots URL --variant opt-out" prints the file.`)
-	}
-	if !c.Yes {
-		fmt.Fprintln(out, "Nothing was changed. Add --yes to do it; it cannot be undone.")
-	}
-}
-
-func seqList(seqs []int64) string {
-	const most = 20
-	var words []string
-	for _, seq := range seqs[:min(len(seqs), most)] {
-		words = append(words, strconv.FormatInt(seq, 10))
-	}
-	if len(seqs) > most {
-		words = append(words, "…")
-	}
-	return strings.Join(words, ", ")
+		return nil
+	})
+	return endpoints, err
 }

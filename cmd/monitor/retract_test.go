@@ -114,7 +114,7 @@ func TestARetractionLeavesTombstonesAndNoTrace(t *testing.T) {
 		t.Errorf("%+v", got)
 	}
 	for _, args := range [][]string{
-		{"other.example"}, {"nobody"}, {}, {"a/other", "--from-audit"}, {"a/other", "--since", "soon"},
+		{"other.example/nothing"}, {"https://other.example"}, {"other.example:8443"}, {"b/*"}, {"a/other", "nobody"}, {"nobody"}, {}, {"a/other", "--from-audit"}, {"a/other", "--since", "soon"},
 		{"a/other", "--since", "2026-03-04", "--until", "2026-03-03"},
 	} {
 		if got := run(slices.Concat([]string{"retract", "--reason", "x", "--yes"}, args)...); got.exit != exitError {

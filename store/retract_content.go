@@ -1,0 +1,195 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/decide"
+)
+
+// tombstone retracts the server's changes c that meet a condition. In it $1 is
+// the endpoint, $2 and $3 are the range, and args begin at $5.
+func (w *pendingWithdrawal) tombstone(ctx context.Context, condition string, args ...any) error {
+	// Postgres needs a type for each parameter, and not every condition uses them all.
+	seqs, err := collect(ctx, w.tx, pgx.RowTo[int64], `SELECT seq FROM changes c
+		WHERE c.server_id = $4 AND NOT c.retracted AND $1::bigint > 0 AND $2::timestamptz <= $3::timestamptz AND (`+condition+`)`,
+		append([]any{w.state.id, w.since, w.until, w.state.serverID}, args...)...)
+	if seqs = slices.DeleteFunc(seqs, func(seq int64) bool { return !w.goneChanges.add(seq) }); len(seqs) > 0 {
+		w.gone.Changes = append(w.gone.Changes, seqs...)
+		w.write(ctx, `UPDATE changes SET retracted = true, summary = 'retracted', details = '[]', identity = NULL, before_list = NULL, after_list = NULL
+			WHERE seq = ANY($1)`, seqs)
+	}
+	return err
+}
+
+// withdrawnRun is an observation that is being retracted.
+type withdrawnRun struct {
+	ID          int64
+	Status      Status
+	List        *int64
+	From, Until time.Time
+}
+
+// quotingStatuses is the statuses whose detail may quote what the server said.
+const quotingStatuses = `('ok', 'auth-required', 'payment-required', 'rate-limited', 'blocked', 'http-error', 'protocol-error', 'too-large')`
+
+func (w *pendingWithdrawal) reads(ctx context.Context) error {
+	e := w.state
+	runs, err := collect(ctx, w.tx, pgx.RowToStructByPos[withdrawnRun], `
+		WITH seen AS (
+			SELECT id, list_id FROM observations
+			WHERE endpoint_id = $1 AND NOT retracted AND status IN `+quotingStatuses+` AND from_at <= $3 AND until_at >= $2)
+		SELECT o.id, o.status, o.list_id, o.from_at, o.until_at FROM observations o WHERE o.endpoint_id = $1 AND (o.id IN (SELECT id FROM seen) OR o.list_id IN (
+			SELECT l.id FROM lists l JOIN observations other ON other.list_id = l.id AND other.endpoint_id = $1
+			WHERE l.hash IN (SELECT hash FROM lists WHERE id IN (SELECT list_id FROM seen))))`, e.id, w.since, w.until)
+	if err != nil {
+		return err
+	}
+	runs = slices.DeleteFunc(runs, func(run withdrawnRun) bool { return !w.goneRuns.add(run.ID) })
+	var (
+		ids, lists    []int64
+		ends          []time.Time
+		open, current bool
+	)
+	for _, run := range runs {
+		w.gone.span(run.From, run.Until)
+		ids, open = append(ids, run.ID), open || run.ID == orZero(e.observationID)
+		if run.List != nil {
+			lists, ends = append(lists, *run.List), append(ends, run.Until)
+			current = current || *run.List == orZero(e.listID)
+		}
+	}
+	w.gone.Observations, w.gone.Current = len(runs), current
+	w.write(ctx, `UPDATE observations SET retracted = true, list_id = NULL, protocol = NULL, detail = $2 WHERE id = ANY($1)`, ids, detailRetracted)
+
+	// The first read at a server's new URL is compared with the last at its old
+	// one, so a change of another endpoint may quote this one's content.
+	const quotes = `(c.endpoint_id = $1 AND c.kind IN ('baseline', 'tools', 'instructions') AND c.at BETWEEN $2 AND $3)
+		OR (c.endpoint_id = $1 AND (c.before_list = ANY($5) OR c.after_list = ANY($5)))
+		OR (c.endpoint_id <> $1 AND c.kind IN ('tools', 'instructions') AND c.previous_at = ANY($6) AND NOT EXISTS (
+			SELECT FROM observations o WHERE o.endpoint_id = c.endpoint_id AND o.status = 'ok' AND c.previous_at BETWEEN o.from_at AND o.until_at))`
+	// A tombstone lets go of the lists on both its sides, and an import may have left no other reference.
+	held, err := collect(ctx, w.tx, pgx.RowTo[int64], `SELECT DISTINCT list FROM changes, unnest(ARRAY[before_list, after_list]) list
+		WHERE server_id = $1 AND list IS NOT NULL AND endpoint_id = $2 AND at BETWEEN $3 AND $4
+			AND NOT EXISTS (SELECT FROM observations WHERE list_id = list)`, e.serverID, e.id, w.since, w.until)
+	if err != nil {
+		return err
+	}
+	w.lists = slices.Concat(w.lists, lists, held)
+	if len(lists) > 0 {
+		if err := w.instructionPeriods(ctx, current); err != nil {
+			return err
+		}
+		if err := w.instructionChanges(ctx, current); err != nil {
+			return err
+		}
+	}
+	if err := w.tombstone(ctx, quotes, lists, ends); err != nil {
+		return err
+	}
+	if err := w.statusChanges(ctx, runs); err != nil {
+		return err
+	}
+	if current {
+		w.write(ctx, `UPDATE endpoints SET list_id = NULL, last_read_at = NULL, protocol = NULL, server_info = NULL,
+			instructions = NULL, memo = '', moved_from = NULL, read_stamp = NULL, verdict_stamp = NULL WHERE id = $1`, e.id)
+		w.writes = append(w.writes, func() error { return indexToolNames(ctx, w.tx, e, nil) })
+		w.goneReads.add(e.id)
+		e.listID, e.LastReadAt, w.serverInfos = nil, nil, append(w.serverInfos, e.serverInfo)
+	}
+	if open {
+		w.write(ctx, `UPDATE endpoints SET observation_id = NULL, read_stamp = NULL, verdict_stamp = NULL WHERE id = $1`, e.id)
+	}
+	if open || current {
+		w.write(ctx, `UPDATE endpoints SET detail = $2 WHERE id = $1 AND observation_id IS NULL AND status IN `+quotingStatuses, e.id, detailRetracted)
+	}
+	return nil
+}
+
+// instructionChanges retracts the changes outside the range that quote instructions or
+// server info seen within it: its neighbours, and any other from or to the same
+// instructions. current says that those in force go too.
+func (w *pendingWithdrawal) instructionChanges(ctx context.Context, current bool) error {
+	type change struct {
+		Seq           int64
+		At            time.Time
+		Previous      *time.Time
+		Before, After *string
+	}
+	all, err := collect(ctx, w.tx, pgx.RowToStructByPos[change], `SELECT seq, at, previous_at, before, after FROM changes
+		WHERE server_id = $1 AND endpoint_id = $2 AND kind = 'instructions' ORDER BY seq`, w.state.serverID, w.state.id)
+	if err != nil {
+		return err
+	}
+	var (
+		seqs    []int64
+		digests []*string
+	)
+	// State i stood from change i-1 until its last sighting before change i.
+	for i := 0; i <= len(all) && len(all) > 0; i++ {
+		began := i == 0 || !all[i-1].At.After(w.until)
+		lasted := i == len(all) || all[i].Previous == nil || !all[i].Previous.Before(w.since)
+		if i == len(all) {
+			began, lasted = began || current, current || !orZero(w.state.LastReadAt).Before(w.since)
+		}
+		if !began || !lasted {
+			continue
+		}
+		if i > 0 {
+			seqs, digests = append(seqs, all[i-1].Seq), append(digests, all[i-1].After)
+		}
+		if i < len(all) {
+			seqs, digests = append(seqs, all[i].Seq), append(digests, all[i].Before)
+		}
+	}
+	return w.tombstone(ctx, `c.endpoint_id = $1 AND c.kind = 'instructions' AND (c.seq = ANY($5)
+		OR (c.before IS DISTINCT FROM c.after AND (c.before = ANY($6) OR c.after = ANY($6))))`, seqs, digests)
+}
+
+// statusChanges retracts the status changes that repeat the detail of a withdrawn failure.
+func (w *pendingWithdrawal) statusChanges(ctx context.Context, runs []withdrawnRun) error {
+	var ids []int64
+	for _, run := range runs {
+		if run.Status != StatusOK {
+			ids = append(ids, run.ID)
+		}
+	}
+	return w.tombstone(ctx, `c.endpoint_id = $1 AND c.kind = 'status' AND (
+		SELECT id FROM observations o WHERE o.endpoint_id = $1 AND o.from_at <= c.at AND o.status = c.after ORDER BY o.from_at DESC LIMIT 1) = ANY($5)`, ids)
+}
+
+func (w *pendingWithdrawal) cards(ctx context.Context) error {
+	type withdrawnCard struct {
+		ID          int64
+		URL         string
+		Hash        []byte
+		From, Until time.Time
+	}
+	e := w.state
+	cards, err := collect(ctx, w.tx, pgx.RowToStructByPos[withdrawnCard], `
+		SELECT id, url, hash, from_at, until_at FROM cards WHERE endpoint_id = $1 AND NOT retracted AND hash IN (
+			SELECT hash FROM cards WHERE endpoint_id = $1 AND NOT retracted AND from_at <= $3 AND until_at >= $2)`, e.id, w.since, w.until)
+	if err != nil {
+		return err
+	}
+	cards = slices.DeleteFunc(cards, func(card withdrawnCard) bool { return !w.goneCards.add(card.ID) })
+	var (
+		ids           []int64
+		digests, urls []string
+	)
+	for _, card := range cards {
+		w.gone.span(card.From, card.Until)
+		ids, digests, urls = append(ids, card.ID), append(digests, *decide.HashText(card.Hash)), append(urls, card.URL)
+		if card.ID == orZero(e.cardID) {
+			w.gone.Current = true
+			w.write(ctx, `UPDATE endpoints SET card_id = NULL, card_stamp = NULL, card_known_at = NULL, card_looked_at = NULL WHERE id = $1`, e.id)
+		}
+	}
+	w.gone.Cards = len(cards)
+	w.write(ctx, `UPDATE cards SET retracted = true, body = NULL, tools = NULL, ended_at = coalesce(ended_at, greatest(until_at, $2)) WHERE id = ANY($1)`, ids, w.now)
+	w.write(ctx, `DELETE FROM documents WHERE host_id = $1 OR url = ANY($2)`, e.hostID, urls)
+	return w.tombstone(ctx, `c.endpoint_id = $1 AND c.kind = 'card' AND (c.at BETWEEN $2 AND $3 OR c.before = ANY($5) OR c.after = ANY($5))`, digests)
+}

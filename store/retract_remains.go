@@ -1,0 +1,57 @@
+package store
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// Remainder is what a retraction leaves public at one endpoint, as counts of distinct things.
+type Remainder struct {
+	// Endpoint is empty for a server's registry entries.
+	Server, Endpoint string
+	// Withdrawn is set for the very content that was withdrawn from other reads.
+	// Otherwise it is other content, read from a URL of the retraction under any name.
+	Withdrawn bool
+
+	Definitions, Cards, Instructions, ServerInfos, Errors, Changes, Entries int
+}
+
+// findRemains fills in r.Remains. definitions are those of the withdrawn lists.
+func (r *retractionTx) findRemains(ctx context.Context, definitions [][]byte) (err error) {
+	var endpoints []int64
+	for _, w := range r.Endpoints {
+		endpoints = append(endpoints, w.Endpoint.ID)
+	}
+	r.Remains, err = collect(ctx, r.tx, pgx.RowToStructByPos[Remainder], `
+		WITH same_url AS (SELECT id, server_id FROM endpoints WHERE (host_id, target) IN (SELECT host_id, target FROM endpoints WHERE id = ANY(@endpoints))),
+		runs AS NOT MATERIALIZED (SELECT * FROM observations WHERE NOT retracted AND id NOT IN (SELECT unnest(@runs::bigint[]))),
+		content (endpoint_id, kind, identity, withdrawn) AS (
+			SELECT o.endpoint_id, 'definition', hash, hash IN (SELECT unnest(@definitions::bytea[]))
+			FROM (SELECT DISTINCT endpoint_id, list_id FROM runs WHERE endpoint_id IN (SELECT id FROM same_url) OR list_id IN (
+				SELECT id FROM lists, unnest(definitions) AS d (definition) WHERE definition IN (SELECT unnest(@definitions::bytea[])))) o,
+				unnest((SELECT definitions FROM lists WHERE id = o.list_id)) hash
+			UNION ALL SELECT endpoint_id, 'card', hash, hash IN (SELECT hash FROM cards WHERE id = ANY(@cards))
+			FROM cards WHERE NOT retracted AND id NOT IN (SELECT unnest(@cards::bigint[]))
+			UNION ALL SELECT endpoint_id, 'instructions', convert_to(hash, 'UTF8'), hash IN (SELECT hash FROM instructions WHERE id = ANY(@instructions))
+			FROM instructions WHERE NOT retracted AND id NOT IN (SELECT unnest(@instructions::bigint[]))
+			UNION ALL SELECT id, 'server info', server_info, (server_info IN (SELECT unnest(@server_infos::bytea[]))) IS TRUE
+			FROM endpoints WHERE server_info IS NOT NULL AND id NOT IN (SELECT unnest(@reads::bigint[]))
+			UNION ALL SELECT endpoint_id, 'error', convert_to(detail, 'UTF8'), detail IN (SELECT detail FROM observations WHERE id = ANY(@runs))
+			FROM runs WHERE status <> 'ok' AND status IN `+quotingStatuses+`
+			UNION ALL SELECT c.endpoint_id, 'change', int8send(seq), false
+			FROM same_url e JOIN changes c ON c.server_id = e.server_id AND c.endpoint_id = e.id
+			WHERE NOT retracted AND kind <> 'robots' AND seq NOT IN (SELECT unnest(@changes::bigint[]))
+		), remains AS (SELECT DISTINCT * FROM content WHERE withdrawn OR endpoint_id IN (SELECT id FROM same_url))
+		SELECT s.name, e.url, withdrawn, count(*) FILTER (WHERE kind = 'definition'), count(*) FILTER (WHERE kind = 'card'),
+			count(*) FILTER (WHERE kind = 'instructions'), count(*) FILTER (WHERE kind = 'server info'),
+			count(*) FILTER (WHERE kind = 'error'), count(*) FILTER (WHERE kind = 'change'), 0
+		FROM remains JOIN endpoints e ON e.id = endpoint_id JOIN servers s ON s.id = e.server_id GROUP BY s.name, e.id, withdrawn
+		UNION ALL SELECT s.name, '', false, 0, 0, 0, 0, 0, 0, (SELECT count(*) FROM entries WHERE server_id = s.id)
+		FROM servers s WHERE id IN (SELECT server_id FROM same_url)
+		ORDER BY 1, 2, 3 DESC`, pgx.NamedArgs{
+		"endpoints": endpoints, "definitions": definitions, "server_infos": r.serverInfos, "reads": r.goneReads.all(), "runs": r.goneRuns.all(),
+		"cards": r.goneCards.all(), "instructions": r.goneInstructions.all(), "changes": r.goneChanges.all(),
+	})
+	return err
+}

@@ -1,0 +1,26 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// RetractionNotice tells whoever keeps a copy that content of an endpoint was withdrawn.
+type RetractionNotice struct {
+	ID       int64     `json:"id" doc:"It grows in the order of commits, with gaps."`
+	At       time.Time `json:"at"`
+	Server   string    `json:"server"`
+	Endpoint string    `json:"endpoint"`
+	Changes  []int64   `json:"changes" doc:"The seq of each change that became a tombstone. It may be empty where only reads went."`
+}
+
+// Retractions returns the notices after an ID, oldest first. Retractions run
+// one at a time, so a reader that resumes after the last ID it got misses none.
+func (s *Store) Retractions(ctx context.Context, after int64, limit int) ([]RetractionNotice, error) {
+	return collect(ctx, s.pool, pgx.RowToStructByPos[RetractionNotice], `
+		SELECT r.id, r.at, s.name, e.url, r.changes
+		FROM retractions r JOIN endpoints e ON e.id = r.endpoint_id JOIN servers s ON s.id = e.server_id
+		WHERE r.id > $1 ORDER BY r.id LIMIT $2`, after, pageLength(limit))
+}
