@@ -55,11 +55,13 @@ func PickServers(ctx context.Context, db *store.Store, sel *store.Selection) (wa
 	if err != nil {
 		return nil, err
 	}
-	misspelt := slices.ContainsFunc(sel.Servers, func(name string) bool {
-		return !strings.Contains(name, "*") && !slices.ContainsFunc(picked.Names, func(found string) bool { return strings.EqualFold(found, name) })
-	})
-	if misspelt || len(picked.Names) == 0 {
-		return nil, refuse("%s Give a name as the registry spells it, or a pattern such as com.example/*", strings.Join(picked.Warnings, " "))
+	for _, name := range sel.Servers {
+		if !strings.Contains(name, "*") && !slices.ContainsFunc(picked.Names, func(found string) bool { return strings.EqualFold(found, name) }) {
+			return nil, refuse("the record holds no server named %.200q; spell it as the registry does, or give a pattern such as com.example/*", name)
+		}
+	}
+	if len(picked.Names) == 0 {
+		return nil, Refusal(strings.Join(picked.Warnings, " "))
 	}
 	sel.Servers = picked.Names
 	return picked.Warnings, nil
