@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/weburl"
+	"github.com/mcpmonitor/mcp-monitor/record"
 	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
 
@@ -33,6 +34,8 @@ type ServerQuery struct {
 	Status Status
 	// Flag, if set, is a standing flag of one of its listed endpoints.
 	Flag toolset.Flag
+	// Among, if set, holds the names of the only servers that may be found.
+	Among *record.Selection
 	// After is the last name of the page before.
 	After string
 	Limit int
@@ -134,6 +137,9 @@ func (s *Store) SearchServers(ctx context.Context, q ServerQuery) ([]Server, err
 	if rarest >= 0 {
 		from = `(SELECT * FROM servers s WHERE id = ANY(ARRAY(SELECT unnest(` + b.bind(candidates) + `::bigint[]))) ORDER BY name OFFSET 0)`
 		terms = slices.Delete(terms, rarest, rarest+1)
+	}
+	if q.Among != nil {
+		where += ` AND s.name = ANY(` + b.bind(storableOnly(q.Among.Names)) + `)`
 	}
 	for _, t := range terms {
 		where += ` AND ` + t.condition(&b)

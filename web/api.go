@@ -32,8 +32,10 @@ func (s *site) newAPI() *jsonAPI {
 		OpenAPI:       s.apiDocument(),
 		Formats:       map[string]huma.Format{"application/json": apiFormat, "json": apiFormat},
 		DefaultFormat: "application/json",
+		Transformers:  []huma.Transformer{warnOfParameters},
 	})
 	a.addRoutes()
+	a.documentWarnings()
 	a.addDocument()
 	return a
 }
@@ -46,20 +48,23 @@ func (m apiRouter) HandleFunc(pattern string, handler func(http.ResponseWriter, 
 }
 
 // apiFormat writes JSON without HTML escaping: content hashes cover exact bytes.
-var apiFormat = huma.Format{
-	Marshal: func(w io.Writer, body any) error {
-		if list, ok := body.(apiToolList); ok {
-			return list.writeVerbatim(w)
-		}
-		return huma.DefaultJSONFormat.Marshal(w, body)
-	},
-	Unmarshal: json.Unmarshal,
+var apiFormat = huma.Format{Marshal: writeAPIBody, Unmarshal: json.Unmarshal}
+
+func writeAPIBody(w io.Writer, body any) error {
+	switch body := body.(type) {
+	case apiToolList:
+		return body.writeVerbatim(w)
+	case warnedObject:
+		return body.write(w)
+	}
+	return huma.DefaultJSONFormat.Marshal(w, body)
 }
 
 // apiPage is a page of any list. Next is the cursor to pass as "after".
 type apiPage[Item, Cursor any] struct {
-	Items []Item  `json:"items"`
-	Next  *Cursor `json:"next" doc:"Pass it as after for the next page; null on the last."`
+	Items    []Item   `json:"items"`
+	Next     *Cursor  `json:"next" doc:"Pass it as after for the next page; null on the last."`
+	Warnings []string `json:"warnings,omitempty" doc:"Names and patterns that match no server, and parameters that had no effect, if any."`
 }
 
 // pageOf makes a page from up to limit+1 items; the last one only shows that there are more.

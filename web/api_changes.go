@@ -16,8 +16,6 @@ const (
 	maxPageDetails = 8 << 20
 	// changesAtOnce is how many changes of a page are loaded before its size is looked at.
 	changesAtOnce = 128
-	// maxFilterServers bounds the index scans of one request.
-	maxFilterServers = 200
 )
 
 type apiChangeQuery struct {
@@ -27,7 +25,7 @@ type apiChangeQuery struct {
 type apiChangesQuery struct {
 	After    int64    `query:"after" minimum:"0" doc:"The seq after which to begin."`
 	Limit    int      `query:"limit" minimum:"1" default:"100" doc:"A page holds 1,000 at most, and fewer if they are very large."`
-	Servers  []string `query:"server,explode" doc:"Only these servers, by exact name; may repeat."`
+	Servers  []string `query:"server,explode" doc:"Only these servers: a name, or a pattern such as com.example/*. It may repeat."`
 	Kinds    []string `query:"kind,explode" doc:"Only these kinds; may repeat."`
 	Severity string   `query:"severity" doc:"The lowest severity that passes. A flagged change passes whatever it is."`
 	// These belong to exports. Ignoring one would pass the whole log off as a part.
@@ -37,10 +35,7 @@ type apiChangesQuery struct {
 }
 
 // changeFilter reads the filters that the API and the MCP server share. Empty values ask for nothing.
-func changeFilter(servers, kinds []string, severity string) (q store.ChangeQuery, err error) {
-	if q.Servers = slices.DeleteFunc(servers, func(name string) bool { return name == "" }); len(q.Servers) > maxFilterServers {
-		return q, badRequest("Name at most %d servers at a time.", maxFilterServers)
-	}
+func changeFilter(kinds []string, severity string) (q store.ChangeQuery, err error) {
 	for name := range strings.FieldsFuncSeq(strings.Join(kinds, ","), func(r rune) bool { return r == ',' }) {
 		kind, err := oneOfNames("kind", name, store.Kinds())
 		if err != nil {
@@ -69,7 +64,11 @@ func (a *jsonAPI) changes(ctx context.Context, in *apiChangesQuery) (page apiPag
 	if in.Since+in.Until+in.At != "" {
 		return page, badRequest("This route pages by seq, with after. To filter by since, until or at, use /export/changes.jsonl.")
 	}
-	q, err := changeFilter(in.Servers, in.Kinds, in.Severity)
+	q, err := changeFilter(in.Kinds, in.Severity)
+	if err != nil {
+		return page, err
+	}
+	picked, err := a.selectChanges(ctx, in.Servers, &q)
 	if err != nil {
 		return page, err
 	}
@@ -94,7 +93,9 @@ func (a *jsonAPI) changes(ctx context.Context, in *apiChangesQuery) (page apiPag
 			break
 		}
 	}
-	return pageOf(changes, limit, func(c store.Change) int64 { return c.Seq }), nil
+	page = pageOf(changes, limit, func(c store.Change) int64 { return c.Seq })
+	page.Warnings = picked.Warnings
+	return page, nil
 }
 
 func (a *jsonAPI) change(ctx context.Context, in *apiChangeQuery) (store.Change, error) {

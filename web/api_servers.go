@@ -14,11 +14,12 @@ import (
 )
 
 type apiServersQuery struct {
-	Text   string `query:"q" doc:"Words to find in a server's name and title, its host names or its tool names."`
-	Status string `query:"status" doc:"Only servers with an endpoint of this status."`
-	Flag   string `query:"flag" doc:"Only servers with a listed endpoint that has this standing flag."`
-	After  string `query:"after" doc:"The previous page's next."`
-	Limit  int    `query:"limit" minimum:"1" default:"100" doc:"A page holds 1,000 at most."`
+	Text    string   `query:"q" doc:"Words to find in a server's name and title, its host names or its tool names."`
+	Servers []string `query:"server,explode" doc:"Only these servers: a name, or a pattern such as com.example/*. It may repeat."`
+	Status  string   `query:"status" doc:"Only servers with an endpoint of this status."`
+	Flag    string   `query:"flag" doc:"Only servers with a listed endpoint that has this standing flag."`
+	After   string   `query:"after" doc:"The previous page's next."`
+	Limit   int      `query:"limit" minimum:"1" default:"100" doc:"A page holds 1,000 at most."`
 }
 
 type apiServerQuery struct {
@@ -38,18 +39,31 @@ func (s *site) serverPageFor(ctx context.Context, q apiServersQuery) (page apiPa
 	if err != nil {
 		return page, err
 	}
+	picked, err := s.selectServers(ctx, q.Servers)
+	if err != nil {
+		return page, err
+	}
 	limit := min(q.Limit, maxAPIItems)
-	servers, err := s.Store.SearchServers(ctx, store.ServerQuery{Text: q.Text, Status: status, Flag: flag, After: q.After, Limit: limit + 1})
-	return pageOf(servers, limit, func(server store.Server) string { return server.Name }), err
+	servers, err := s.Store.SearchServers(ctx, store.ServerQuery{Text: q.Text, Status: status, Flag: flag, Among: picked.among(), After: q.After, Limit: limit + 1})
+	page = pageOf(servers, limit, func(server store.Server) string { return server.Name })
+	page.Warnings = picked.Warnings
+	return page, err
 }
 
-// serverNamed returns a server, or a problem that names it.
+// serverNamed returns the server of a name, in another letter case if that leaves no doubt, or a problem that names it.
 func (s *site) serverNamed(ctx context.Context, name string) (store.Server, error) {
 	server, err := s.Store.Server(ctx, name)
-	if errors.Is(err, store.ErrNotFound) {
-		err = notFound(fmt.Sprintf("The record holds no server named %.200q.", name))
+	if !errors.Is(err, store.ErrNotFound) {
+		return server, err
 	}
-	return server, err
+	names, err := s.Store.ServersInAnyCase(ctx, name)
+	switch {
+	case err != nil:
+		return server, err
+	case len(names) == 1:
+		return s.Store.Server(ctx, names[0])
+	}
+	return server, notFound(fmt.Sprintf("The record holds no server named %.200q.", name))
 }
 
 // endpointsAtURL returns the endpoints at a URL however it is spelt, the last read first.
@@ -73,6 +87,7 @@ func (s *site) namedEndpoint(ctx context.Context, name, url string) (store.Endpo
 		if url == "" {
 			return onlyEndpoint(server)
 		}
+		name = server.Name
 		candidates = slices.DeleteFunc(server.Endpoints, func(e store.Endpoint) bool { return e.URL != url })
 	}
 	if len(candidates) == 0 {

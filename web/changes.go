@@ -1,7 +1,9 @@
 package web
 
 import (
+	"context"
 	"net/http"
+	"net/url"
 	"strconv"
 	"time"
 
@@ -13,7 +15,10 @@ const changesPerPage = 50
 // changeListPage is the log with nothing folded: what a fold links to.
 type changeListPage struct {
 	store.ChangeQuery
-	Day           time.Time
+	Picked            selection
+	Day, Since, Until time.Time
+	// Form is the request's parameters, which the form for the times starts from.
+	Form          url.Values
 	Rows          []changeRow
 	Tabs          []pageTab
 	Newest, Older string
@@ -30,25 +35,25 @@ func (s *site) changeList(w http.ResponseWriter, r *http.Request) error {
 	if kind := queryChoice(&q, "kind", store.Kinds()); kind != "" {
 		page.Kinds = []store.Kind{kind}
 	}
-	if server := q.text("server"); server != "" {
-		page.Servers = []string{server}
+	page.Since, page.Until, page.Form = q.start("since", s.Now()), q.moment("until", s.Now()), r.Form
+	if !page.Until.IsZero() && page.Since.After(page.Until) {
+		q.refuse("since is later than until, so no change could match.")
 	}
 	if q.err != nil {
 		return q.err
 	}
 	find := page.ChangeQuery
+	var err error
+	if page.Picked, err = s.selectChanges(ctx, r.Form["server"], &find); err != nil {
+		return err
+	}
 	if !page.Day.IsZero() {
-		after, err := s.Store.SeqBefore(ctx, page.Day)
-		if err != nil {
+		if err := s.keepBetween(ctx, &find, page.Day, page.Day.Add(oneDay-time.Microsecond)); err != nil {
 			return err
 		}
-		last, err := s.Store.SeqBefore(ctx, page.Day.Add(oneDay))
-		if err != nil {
-			return err
-		}
-		if find.After = max(find.After, after); find.Before == 0 || find.Before > last {
-			find.Before = last + 1
-		}
+	}
+	if err := s.keepBetween(ctx, &find, page.Since, page.Until); err != nil {
+		return err
 	}
 	changes, err := s.Store.FindHeadlines(ctx, find)
 	if err != nil {
@@ -67,5 +72,36 @@ func (s *site) changeList(w http.ResponseWriter, r *http.Request) error {
 	if page.Only == "" {
 		page.Tabs = severityTabs(page.Severity, func(severity string) string { return q.link("severity", severity, "before", "", "only", "") })
 	}
-	return changeListView.render(s, w, r, pageMeta{Title: "The log"}, page)
+	return changeListView.render(s, w, r, pageMeta{Title: "The log", Feed: page.Feed()}, page)
+}
+
+// Feed is the feed of the page's servers and lowest severity.
+func (page changeListPage) Feed() string {
+	return page.Picked.Link("/feed.atom", "severity", string(page.Severity))
+}
+
+// OtherFilters are the parameters that a new choice of times keeps.
+func (page changeListPage) OtherFilters() url.Values {
+	kept := url.Values{}
+	for _, name := range []string{"server", "namespace", "kind", "severity", "only"} {
+		kept[name] = page.Form[name]
+	}
+	return kept
+}
+
+// keepBetween narrows a query to the changes between two times, both included. A zero time is no bound.
+func (s *site) keepBetween(ctx context.Context, q *store.ChangeQuery, since, until time.Time) error {
+	if !since.IsZero() {
+		after, err := s.Store.SeqBefore(ctx, since)
+		if err != nil {
+			return err
+		}
+		q.After = max(q.After, after)
+	}
+	if until.IsZero() {
+		return nil
+	}
+	last, err := s.Store.SeqBefore(ctx, until.Add(time.Microsecond))
+	endAt(q, last)
+	return err
 }

@@ -21,10 +21,7 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
 
-const (
-	feedEntries = 100
-	feedServers = 200
-)
+const feedEntries = 100
 
 // linkedFeed is an Atom feed with more than the one link that the library allows.
 type linkedFeed struct {
@@ -36,17 +33,12 @@ type linkedFeed struct {
 func (s *site) changeFeed(w http.ResponseWriter, r *http.Request) error {
 	q := pageQuery{r: r}
 	find := store.ChangeQuery{Severity: q.severity("severity"), NewestFirst: true, Announced: true, Limit: feedEntries}
-	for _, name := range r.Form["server"] {
-		if name = strings.TrimSpace(name); name != "" {
-			find.Servers = append(find.Servers, name)
-		}
-	}
-	slices.Sort(find.Servers)
-	if find.Servers = slices.Compact(find.Servers); len(find.Servers) > feedServers {
-		q.refuse("A feed may name at most %d servers.", feedServers)
-	}
 	if q.err != nil {
 		return q.err
+	}
+	picked, err := s.selectChanges(r.Context(), r.Form["server"], &find)
+	if err != nil {
+		return err
 	}
 	changes, err := s.feedChanges(r.Context(), find)
 	if err != nil {
@@ -64,10 +56,7 @@ func (s *site) changeFeed(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	feed, err := s.feedHeader(r.Context(), s.baseURL(r), salt, find)
-	if err != nil {
-		return err
-	}
+	feed := s.feedHeader(s.baseURL(r), salt, picked, find.Severity)
 	updated := time.Unix(0, 0).UTC()
 	var dates []time.Time
 	for _, c := range changes {
@@ -127,19 +116,17 @@ func dateIdentifiesFeed(changes []store.Change, dates []time.Time) bool {
 		!slices.ContainsFunc(changes, func(c store.Change) bool { return c.Retracted })
 }
 
-func (s *site) feedHeader(ctx context.Context, base, salt string, find store.ChangeQuery) (*linkedFeed, error) {
-	title, page, query := "mcp-monitor: changes", "/", url.Values{"server": find.Servers}
+func (s *site) feedHeader(base, salt string, picked selection, severity toolset.Severity) *linkedFeed {
+	title, page, query := "mcp-monitor: changes", "/", url.Values{"server": picked.Selector}
 	if s.Simulated {
 		title = "mcp-monitor (simulated): changes"
 	}
-	if n := len(find.Servers); n == 1 {
-		title, page = title+" of "+plain.Clip(find.Servers[0], 200), serverPath(find.Servers[0])
-	} else if n > 1 {
-		title += " of " + plain.Count(n, "server")
+	if len(picked.Selector) > 0 {
+		title, page = title+" of "+picked.Label(), picked.Page()
 	}
-	if find.Severity.AtLeast(toolset.Info) {
-		title += ", from " + string(find.Severity) + " up or flagged"
-		query.Set("severity", string(find.Severity))
+	if severity.AtLeast(toolset.Info) {
+		title += ", from " + string(severity) + " up or flagged"
+		query.Set("severity", string(severity))
 	}
 	self := strings.TrimSuffix("/feed.atom?"+query.Encode(), "?")
 	feed := &linkedFeed{
@@ -150,11 +137,8 @@ func (s *site) feedHeader(ctx context.Context, base, salt string, find store.Cha
 		},
 	}
 	// A server may be subscribed to before it is listed, so a strange name is no error.
-	unknown, err := s.Store.UnknownServers(ctx, find.Servers)
-	if len(unknown) > 0 {
-		feed.Subtitle = "Not in the record, so check the spelling: " + plain.Clip(strings.Join(unknown, ", "), 1000)
-	}
-	return feed, err
+	feed.Subtitle = strings.Join(picked.Warnings, " ")
+	return feed
 }
 
 // feedID makes a UUID (version 8) of content, so an id is the same at any address of the site.

@@ -55,7 +55,7 @@ func checkFeeds(t *testing.T, site *testSite, r *rig.Rig, hostileServer string) 
 		strings.Contains(titles, "[info]") || strings.Contains(titles, "walled") {
 		t.Errorf("the chosen servers' breaking and flagged changes are:\n%s", titles)
 	}
-	if !strings.HasSuffix(chosen.Subtitle, ": com.example/misspelt") {
+	if !strings.HasSuffix(chosen.Subtitle, `matches "com.example/misspelt".`) {
 		t.Errorf("the subtitle is %q", chosen.Subtitle)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/mark3labs/mcp-go/server"
@@ -129,27 +130,32 @@ func mcpEndpointsOf(all []store.Endpoint) (shown []mcpEndpoint, leftOut string) 
 }
 
 type mcpSearchQuery struct {
-	Query  string `json:"query,omitempty" jsonschema:"Words that must all be found, or a URL."`
-	Status string `json:"status,omitempty" jsonschema:"Only servers with an endpoint of this status, such as ok or robots-disallowed."`
-	Flag   string `json:"flag,omitempty" jsonschema:"Only servers with this standing flag: agent-instruction, hidden-text, secret-request or card-disagrees."`
-	After  string `json:"after,omitempty" jsonschema:"The previous result's next."`
-	Limit  int    `json:"limit,omitempty" jsonschema:"20 by default, 50 at most."`
+	Query   string   `json:"query,omitempty" jsonschema:"Words that must all be found, or a URL."`
+	Servers []string `json:"servers,omitempty" jsonschema:"Only these servers: names, or patterns such as com.example/*."`
+	Status  string   `json:"status,omitempty" jsonschema:"Only servers with an endpoint of this status, such as ok or robots-disallowed."`
+	Flag    string   `json:"flag,omitempty" jsonschema:"Only servers with this standing flag: agent-instruction, hidden-text, secret-request or card-disagrees."`
+	After   string   `json:"after,omitempty" jsonschema:"The previous result's next."`
+	Limit   int      `json:"limit,omitempty" jsonschema:"20 by default, 50 at most."`
 }
 
 func (s *site) mcpSearch(ctx context.Context, in mcpSearchQuery) (string, apiPage[mcpServerSummary, string], error) {
-	found, err := s.serverPageFor(ctx, apiServersQuery{Text: in.Query, Status: in.Status, Flag: in.Flag, After: in.After, Limit: mcpLimit(in.Limit)})
-	page := apiPage[mcpServerSummary, string]{Items: []mcpServerSummary{}, Next: found.Next}
+	found, err := s.serverPageFor(ctx, apiServersQuery{Text: in.Query, Servers: in.Servers, Status: in.Status, Flag: in.Flag, After: in.After, Limit: mcpLimit(in.Limit)})
+	page := apiPage[mcpServerSummary, string]{Items: []mcpServerSummary{}, Next: found.Next, Warnings: found.Warnings}
 	for _, server := range found.Items {
 		page.Items = append(page.Items, mcpSummaryOf(server))
 	}
-	return mcpPageSentence(len(page.Items), "server", page.Next != nil), page, err
+	return mcpPageSentence(len(page.Items), "server", page.Next != nil, page.Warnings), page, err
 }
 
-func mcpPageSentence(n int, noun string, more bool) string {
+func mcpPageSentence(n int, noun string, more bool, warnings []string) string {
+	sentence := plain.Count(n, noun) + "."
 	if more {
-		return plain.Count(n, noun) + ". There are more: pass next as after."
+		sentence += " There are more: pass next as after."
 	}
-	return plain.Count(n, noun) + "."
+	if len(warnings) > 0 {
+		sentence += " Some of what was asked for matches no server: see warnings."
+	}
+	return sentence
 }
 
 type mcpServerQuery struct {
@@ -191,11 +197,12 @@ func (s *site) mcpGetServer(ctx context.Context, in mcpServerQuery) (string, mcp
 }
 
 type mcpChangesQuery struct {
-	After    int64  `json:"after,omitempty" jsonschema:"The seq after which to begin: the last one seen, or the previous result's next."`
-	Since    string `json:"since,omitempty" jsonschema:"A date, an RFC 3339 time, or an age such as 7d."`
-	Server   string `json:"server,omitempty" jsonschema:"Only this server, by exact name."`
-	Severity string `json:"severity,omitempty" jsonschema:"The lowest that passes: breaking, additive, wording, info or noise. A flagged change always passes."`
-	Limit    int    `json:"limit,omitempty" jsonschema:"20 by default, 50 at most."`
+	After    int64    `json:"after,omitempty" jsonschema:"The seq after which to begin: the last one seen, or the previous result's next."`
+	Since    string   `json:"since,omitempty" jsonschema:"A date, an RFC 3339 time, or an age such as 7d."`
+	Server   string   `json:"server,omitempty" jsonschema:"Only this server: a name, or a pattern such as com.example/*."`
+	Servers  []string `json:"servers,omitempty" jsonschema:"More names or patterns."`
+	Severity string   `json:"severity,omitempty" jsonschema:"The lowest that passes: breaking, additive, wording, info or noise. A flagged change always passes."`
+	Limit    int      `json:"limit,omitempty" jsonschema:"20 by default, 50 at most."`
 }
 
 // mcpChange leaves out the details, which quote whole descriptions.
@@ -220,14 +227,16 @@ func mcpChangeOf(c store.Change) mcpChange {
 }
 
 func (s *site) mcpChanges(ctx context.Context, in mcpChangesQuery) (_ string, page apiPage[mcpChange, int64], err error) {
-	q, err := changeFilter([]string{in.Server}, nil, in.Severity)
+	q, err := changeFilter(nil, in.Severity)
 	if err != nil {
 		return "", page, err
 	}
-	if in.Server != "" { // a mistyped name must not read as "nothing changed"
-		if _, err := s.serverNamed(ctx, in.Server); err != nil {
-			return "", page, err
-		}
+	picked, err := s.selectChanges(ctx, append(in.Servers, in.Server), &q)
+	if err != nil {
+		return "", page, err
+	}
+	if picked.None() { // a mistyped name must not read as "nothing changed"
+		return "", page, notFound("The record holds no server for that. " + strings.Join(picked.Warnings, " "))
 	}
 	if in.Since != "" {
 		since, err := dates.Parse(in.Since, s.Now())
@@ -246,7 +255,8 @@ func (s *site) mcpChanges(ctx context.Context, in mcpChangesQuery) (_ string, pa
 		changes[i] = mcpChangeOf(c)
 	}
 	page = pageOf(changes, limit, func(c mcpChange) int64 { return c.Seq })
-	return mcpPageSentence(len(page.Items), "change", page.Next != nil), page, err
+	page.Warnings = picked.Warnings
+	return mcpPageSentence(len(page.Items), "change", page.Next != nil, page.Warnings), page, err
 }
 
 type mcpWhyQuery struct {

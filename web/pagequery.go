@@ -41,10 +41,19 @@ func (q *pageQuery) number(name string) int64 {
 
 // moment reads a time. A date means the end of that day, and a minute or a second the end of that.
 func (q *pageQuery) moment(name string, now time.Time) time.Time {
+	return q.parsedTime(name, now, typed.ParseEnd)
+}
+
+// start reads the time at which a range begins. A date means the start of that day.
+func (q *pageQuery) start(name string, now time.Time) time.Time {
+	return q.parsedTime(name, now, typed.Parse)
+}
+
+func (q *pageQuery) parsedTime(name string, now time.Time, parse func(string, time.Time) (time.Time, error)) time.Time {
 	if q.text(name) == "" {
 		return time.Time{}
 	}
-	at, err := typed.ParseEnd(q.text(name), now)
+	at, err := parse(q.text(name), now)
 	if err != nil {
 		q.refuse("%s: %v.", name, err)
 	}

@@ -15,6 +15,7 @@ func (s *site) routes() map[string]http.Handler {
 		"GET /changes":           s.handler(s.changeList),
 		"GET /changes/{seq}":     s.handler(s.changePage),
 		"GET /servers":           s.handler(s.serverList),
+		"POST /servers":          s.handler(s.dashboardFromConfig),
 		"GET /servers/{name...}": s.handler(s.serverPage),
 		"GET /compare/{name...}": s.handler(s.comparePage),
 		"GET /feed.atom":         s.handler(s.changeFeed),

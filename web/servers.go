@@ -22,6 +22,9 @@ type serverListPage struct {
 	Flags       []toolset.Flag
 	Rows        []serverListRow
 	First, Next string
+	// Picked narrows the search. Ticked does not: it is what the visitor chose before this search.
+	Picked selection
+	Ticked record.Selector
 }
 
 type serverListRow struct {
@@ -29,7 +32,7 @@ type serverListRow struct {
 	Host     string
 	Statuses []store.Status
 	Tools    *int
-	Headline headline // without its LastChange
+	Headline headline // a search leaves out its LastChange
 	// Link opens at a tool, if that is all that the search found.
 	Link    string
 	Matches []toolMatch
@@ -55,12 +58,15 @@ func (s *site) serverList(w http.ResponseWriter, r *http.Request) error {
 	if q.err != nil {
 		return q.err
 	}
-	version, err := s.recordVersion(ctx)
-	if err != nil {
+	var err error
+	if page.Picked, err = s.selectServers(ctx, r.Form["server"]); err != nil {
 		return err
 	}
-	page.Rows, err = s.searches.get(ctx, page.ServerQuery, version, func() ([]serverListRow, error) { return s.searchServers(ctx, page.ServerQuery) })
-	if err != nil {
+	if page.Among = page.Picked.among(); page.Among != nil && page.Text == "" && page.Status == "" && page.Flag == "" {
+		return s.dashboard(w, r, page.Picked)
+	}
+	page.Ticked = record.NewSelector(r.Form["ticked"][:min(len(r.Form["ticked"]), maxSelectorElements)]...)
+	if page.Rows, err = s.cachedSearch(ctx, page.ServerQuery); err != nil {
 		return err
 	}
 	if len(page.Rows) > serversPerPage {
@@ -71,6 +77,27 @@ func (s *site) serverList(w http.ResponseWriter, r *http.Request) error {
 		page.First = q.link("after", "")
 	}
 	return serverListView.render(s, w, r, pageMeta{Title: "Servers"}, page)
+}
+
+// IsTicked reports whether a server was chosen before this search.
+func (page serverListPage) IsTicked(name string) bool { return slices.Contains(page.Ticked, name) }
+
+// TickedElsewhere is what was chosen before, and is not among the rows.
+func (page serverListPage) TickedElsewhere() []string {
+	return slices.DeleteFunc(slices.Clone(page.Ticked), func(name string) bool {
+		return slices.ContainsFunc(page.Rows, func(row serverListRow) bool { return row.Name == name })
+	})
+}
+
+func (s *site) cachedSearch(ctx context.Context, q store.ServerQuery) ([]serverListRow, error) {
+	if q.Among != nil { // a pointer is a key that no other request has
+		return s.searchServers(ctx, q)
+	}
+	version, err := s.recordVersion(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return s.searches.get(ctx, q, version, func() ([]serverListRow, error) { return s.searchServers(ctx, q) })
 }
 
 func (s *site) searchServers(ctx context.Context, q store.ServerQuery) (rows []serverListRow, err error) {

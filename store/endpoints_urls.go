@@ -1,0 +1,27 @@
+package store
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// ServerURL is a URL that a server lists, or once listed.
+type ServerURL struct {
+	Server string
+	// URL has the defaults of its variables filled in.
+	URL    string
+	Listed bool
+}
+
+// URLsOnHostsOf returns every URL on the hosts of the given ones. Only their
+// host names are sent to the database, so the rest can reach no log of its.
+func (s *Store) URLsOnHostsOf(ctx context.Context, urls []string) ([]ServerURL, error) {
+	hosts := make([]string, len(urls))
+	for i, url := range urls {
+		hosts[i] = parsePasted(url).host
+	}
+	return collect(ctx, s.pool, pgx.RowToStructByPos[ServerURL], `
+		SELECT s.name, e.target, e.status <> 'delisted' FROM hosts h JOIN endpoints e ON e.host_id = h.id JOIN servers s ON s.id = e.server_id
+		WHERE h.name = ANY(array_append($1::text[], '')) AND (h.name <> '' OR `+looseHost("e.target")+` = ANY($1)) ORDER BY s.name, e.id`, storableOnly(hosts))
+}
