@@ -19,7 +19,7 @@ func BenchmarkSelector(b *testing.B) {
 				1, true, '', '', '1', false, '', '', now(), now() FROM generate_series(1, 38000) n;
 		INSERT INTO endpoints (server_id, host_id, url, target, missing, transport, detail, due_at)
 			SELECT s.id, h.id, url, url, '', '', '', now() FROM servers s, hosts h, concat('https://large.example/', s.id) url WHERE h.name <> '';
-		INSERT INTO changes (seq, at, server_id, server, kind, severity, flags, summary, classifier, imported, details, content_hash, leaf_hash)
+		INSERT INTO changes (seq, at, server_id, server, kind, severity, flags, summary, classifier, imported, details, content_hash, tree)
 			SELECT n * 38000 + id, now(), id, name, 'tools', CASE WHEN (id + n) % 50 = 0 THEN 'breaking' ELSE 'wording' END, '{}', 'a change', 1, false, '{}', '', ''
 			FROM generate_series(0, 7) n, servers ORDER BY 1;
 		UPDATE log_head SET seq = 8 * 38000;
