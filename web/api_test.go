@@ -184,7 +184,7 @@ func checkOpenAPI(t *testing.T, s *testSite) {
 	examples := map[string]string{
 		"/servers": "/servers?limit=2", "/servers/{name}": "/servers/" + apiWeather, "/endpoints": "/endpoints?url=" + apiWeatherURL,
 		"/tools": "/tools?server=" + apiWeather, "/tools/history": "/tools/history?server=" + apiWeather,
-		"/changes": "/changes", "/changes/{seq}": "/changes/1",
+		"/changes": "/changes", "/changes/{seq}": "/changes/1", "/retractions": "/retractions",
 		"/log/inclusion": "/log/inclusion?seq=2", "/log/consistency": "/log/consistency?from=0", "/log/leaves": "/log/leaves",
 	}
 	// Closing the schemas makes a member that the document lacks an error.
