@@ -28,8 +28,8 @@ type headline struct {
 	// TakenDown: the registry deleted the server, or the version that we held.
 	TakenDown bool
 	// LastChange is the gravest change of the last visit or pull that found more
-	// than noise. Only noise has been logged after that visit. A repeat counts,
-	// announced or not. It is nil if there is none.
+	// than noise. Only noise has been logged after that visit. A first read counts
+	// with the pull before it. A repeat counts, announced or not. It is nil if there is none.
 	LastChange *changeRow
 }
 

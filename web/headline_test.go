@@ -109,6 +109,10 @@ func checkLastChange(t *testing.T, site *testSite, r *rig.Rig) {
 	visit := slices.DeleteFunc(log, func(c store.Change) bool {
 		return !c.At.Equal(last.At) || orEmpty(c.Endpoint) != orEmpty(last.Endpoint)
 	})
+	if pulls := r.Changes(store.KindRegistry); len(pulls) > 0 && fmt.Sprint(pulls[len(pulls)-1].Seq) == shown &&
+		slices.ContainsFunc(visit, func(c store.Change) bool { return c.Kind == store.KindBaseline }) {
+		visit = append(visit, pulls[len(pulls)-1])
+	}
 	i := slices.IndexFunc(visit, func(c store.Change) bool { return fmt.Sprint(c.Seq) == shown })
 	if i < 0 {
 		t.Fatalf("the last change is %s, which is not of the visit that made %d", shown, last.Seq)

@@ -110,6 +110,9 @@ func TestOneSelectorEverywhere(t *testing.T) {
 			}
 		}
 	})
+	t.Run("the first read at a new URL does not hide the move", func(t *testing.T) {
+		site.page("/servers?server=org.other/moved", "1 whose last change is breaking", "host-moved")
+	})
 	t.Run("ticks outlive a search", func(t *testing.T) {
 		body := site.page("/servers?q=quiet&ticked=com.acme/a-quiet&ticked=org.other/*")
 		if got := captures(`name="server" value="([^"]+)"[^>]* checked`, body); !slices.Equal(got, []string{"org.other/*", "com.acme/a-quiet"}) {

@@ -75,6 +75,7 @@ func Gravity(severity toolset.Severity, flags []toolset.Flag) int {
 
 // GravestOfVisit returns the gravest change of the visit that made the first of
 // a server's changes, which come newest first. Of equals it takes the earliest.
+// A first read counts with the pull before it, or it would hide the move that led to it.
 func GravestOfVisit(changes []record.Change) record.Change {
 	last, gravest := changes[0], changes[0]
 	kinds := []record.Kind{last.Kind}
@@ -84,6 +85,13 @@ func GravestOfVisit(changes []record.Change) record.Change {
 		}
 		if kinds = append(kinds, c.Kind); Gravity(c.Severity, c.Flags) >= Gravity(gravest.Severity, gravest.Flags) {
 			gravest = c
+		}
+	}
+	if slices.Contains(kinds, record.KindBaseline) {
+		earlier := changes[len(kinds):]
+		i := slices.IndexFunc(earlier, func(c record.Change) bool { return c.Kind != record.KindBaseline })
+		if i >= 0 && earlier[i].Kind == record.KindRegistry && Gravity(earlier[i].Severity, earlier[i].Flags) > Gravity(gravest.Severity, gravest.Flags) {
+			return earlier[i]
 		}
 	}
 	return gravest
