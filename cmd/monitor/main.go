@@ -56,6 +56,7 @@ func commands() []kong.Option {
 		kong.DynamicCommand("export", "Write a table of the record as JSONL, CSV or Parquet.", "Researchers", new(exportCommand)),
 		kong.DynamicCommand("dataset", "Write the whole record as a folder that can be cited and verified.", "Researchers", new(datasetCommand)),
 		kong.DynamicCommand("verify", "Check a dataset, a change's evidence or a running monitor against the signed log.", "Researchers", new(verifyCommand)),
+		kong.DynamicCommand("crosscheck", "Hold another observer's digests against the record, row by row.", "Researchers", new(crosscheckCommand)),
 		kong.DynamicCommand("import", "Load a dated snapshot of the registry, as history from before the first sweep.", "Researchers", new(importCommand)),
 		kong.DynamicCommand("survey", "Set RFC 9309 beside a first-match parser, over a list of endpoint URLs.", "Researchers", new(surveyCommand)),
 	}
