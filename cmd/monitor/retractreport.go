@@ -32,7 +32,7 @@ func (c *retractCommand) report(out io.Writer, result store.Retraction) {
 			fmt.Fprintln(out, "  its latest tool list or card is among them, so the next read starts afresh")
 		}
 		switch status := w.Endpoint.Status; {
-		case status == store.StatusDelisted:
+		case status == store.StatusDelisted || status == store.StatusExcluded:
 		case status != store.StatusRobotsDisallowed:
 			fmt.Fprintln(out, "  it is still listed and robots.txt does not forbid it, so it will be read again")
 			readAgain = true
