@@ -45,6 +45,8 @@ type dataPage struct {
 	Severities []toolset.Severity
 	BaseURL    string
 	Terms      string
+	// Dataset is the newest dated one, if there is any.
+	Dataset *store.Dataset
 }
 
 var dataView = newView[dataPage]("data")
@@ -58,6 +60,9 @@ func (s *site) dataPage(w http.ResponseWriter, r *http.Request) (err error) {
 		return err
 	}
 	if page.Plots, err = s.currentPlots(r.Context()); err != nil {
+		return err
+	}
+	if page.Dataset, err = s.newestDataset(r); err != nil {
 		return err
 	}
 	return dataView.render(s, w, r, pageMeta{Title: "Data"}, page)

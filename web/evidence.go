@@ -59,11 +59,11 @@ func (s *site) changeEvidence(w http.ResponseWriter, r *http.Request) error {
 
 // proveChange proves a change under a cosigned checkpoint if one covers it, else under the present one.
 func (s *site) proveChange(ctx context.Context, seq int64) (e verify.Envelope, err error) {
-	key, err := s.signer().Key(ctx)
+	key, err := s.signer.Key(ctx)
 	if err != nil {
 		return e, err
 	}
-	tree, checkpoint, err := s.signer().Cosigned(ctx, func(c store.Cosigned) bool { return c.Tree.N >= seq })
+	tree, checkpoint, err := s.signer.Cosigned(ctx, func(c store.Cosigned) bool { return c.Tree.N >= seq })
 	if errors.Is(err, store.ErrNotFound) {
 		if tree, err = s.Store.TreeHead(ctx); err == nil {
 			checkpoint, err = key.Sign(tree)

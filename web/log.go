@@ -10,19 +10,14 @@ import (
 
 	"golang.org/x/mod/sumdb/tlog"
 
-	"github.com/mcpmonitor/mcp-monitor/internal/signing"
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
 // maxLeafHashes is the longest page of leaf hashes.
 const maxLeafHashes = 10_000
 
-func (s *site) signer() *signing.Signer {
-	return &signing.Signer{Store: s.Store, KeyFile: s.LogKey, PublicURL: s.Settings.PublicURL, Log: s.Log}
-}
-
 func (s *site) logKey(w http.ResponseWriter, r *http.Request) error {
-	key, err := s.signer().Key(r.Context())
+	key, err := s.signer.Key(r.Context())
 	if err == nil {
 		serveLogText(w, r, []byte(key.Verifier()+"\n"))
 	}
@@ -34,7 +29,7 @@ func (s *site) logCheckpoint(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	checkpoint, err := s.signer().Checkpoint(r.Context(), tree)
+	checkpoint, err := s.signer.Checkpoint(r.Context(), tree)
 	if err == nil {
 		serveLogText(w, r, checkpoint)
 	}
@@ -44,7 +39,7 @@ func (s *site) logCheckpoint(w http.ResponseWriter, r *http.Request) error {
 // logCosigned serves the newest checkpoint that the most witnesses have cosigned, or that a named one has.
 func (s *site) logCosigned(w http.ResponseWriter, r *http.Request) error {
 	name := r.URL.Query().Get("witness")
-	_, checkpoint, err := s.signer().Cosigned(r.Context(), func(c store.Cosigned) bool {
+	_, checkpoint, err := s.signer.Cosigned(r.Context(), func(c store.Cosigned) bool {
 		return name == "" || slices.ContainsFunc(c.Witnesses, func(key string) bool { return strings.HasPrefix(key, name+"+") })
 	})
 	if errors.Is(err, store.ErrNotFound) {

@@ -38,6 +38,11 @@ func (s *site) routes() map[string]http.Handler {
 		"GET /log/key":        s.handler(s.logKey),
 		"GET /log/checkpoint": s.handler(s.logCheckpoint),
 
+		"GET /datasets/{$}":           s.handler(s.datasetList),
+		"GET /datasets/{name}":        s.handler(s.datasetPage),
+		"GET /datasets/{name}/{$}":    s.handler(s.datasetPage),
+		"GET /datasets/{name}/{file}": s.handler(s.datasetFile),
+
 		"/api":  api,
 		"/api/": api,
 		"/mcp":  anyOrigin("POST, OPTIONS", limiter.limit(s.newMCP())),

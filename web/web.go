@@ -7,12 +7,11 @@ import (
 	"cmp"
 	"log/slog"
 	"net/http"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/mcpmonitor/mcp-monitor/internal/signedlog"
+	"github.com/mcpmonitor/mcp-monitor/internal/signing"
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
@@ -28,8 +27,11 @@ type Options struct {
 	Version  string
 	// Simulated marks every page as showing invented data.
 	Simulated bool
-	// LogKey is the file of the key that signs checkpoints; it is made on first use.
+	// LogKey is the file of the key that signs checkpoints. It is made if the log has
+	// no key yet; one that is not the log's is refused.
 	LogKey string
+	// Datasets, if set, is the folder of dated datasets to serve.
+	Datasets string
 	// RateLimit is how many API requests a client may make in a minute; 0 is no limit.
 	RateLimit int
 	// TrustProxy takes a client's address from X-Forwarded-For.
@@ -52,8 +54,7 @@ type site struct {
 	// exports bounds those under way, as each holds a database connection for as long as its reader takes.
 	exports *semaphore.Weighted
 
-	keyMu sync.Mutex
-	key   *signedlog.Key // nil until signingKey has loaded it
+	signer *signing.Signer
 }
 
 func newSite(options Options) *site {
@@ -66,6 +67,7 @@ func newSite(options Options) *site {
 		exports:   semaphore.NewWeighted(int64(options.Store.SnapshotsAtOnce())),
 	}
 	s.Log = cmp.Or(s.Log, slog.New(slog.DiscardHandler))
+	s.signer = &signing.Signer{Store: s.Store, KeyFile: s.LogKey, PublicURL: s.Settings.PublicURL, Log: s.Log}
 	s.Settings.Agent = cmp.Or(s.Settings.Agent, "histor")
 	if s.Now == nil {
 		s.Now = time.Now

@@ -14,6 +14,7 @@ type serveCommand struct {
 	Role string `enum:"all,web,worker" default:"all" help:"What this process does: all, web (only the site) or worker (only sweeps, with /healthz and /metrics if --listen is given)."`
 	siteFlags
 	keyFlags
+	publishFlags
 	sweepFlags
 	webhookFlags
 	databaseFlags
@@ -47,6 +48,9 @@ func (c *serveCommand) Run(ctx context.Context, con console) error {
 		defer sweeping.Wait()
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
+		if err := c.publish(ctx, db, &sweeping, log); err != nil {
+			return err
+		}
 		notifier, err := c.notifier(ctx, db, &c.networkFlags, log)
 		if err != nil {
 			return err
@@ -68,7 +72,7 @@ func (c *serveCommand) Run(ctx context.Context, con console) error {
 			return nil
 		}
 		site := c.siteOptions(db, options.Settings, c.keyPath(c.dataDir()), log)
-		site.Problem = problem
+		site.Problem, site.Datasets = problem, c.Datasets
 		if c.Role == "worker" {
 			return serveHTTP(ctx, listener, web.Probes(site), log)
 		}
