@@ -10,17 +10,29 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
 
-// changeColumns is what scanChange reads, from changes c.
-const changeColumns = `c.seq, c.at, c.previous_at, c.server, c.endpoint, c.kind, c.severity, c.flags, c.summary,
-	c.before, c.after, c.repeats, c.classifier, c.imported, c.retracted, c.details, c.content_hash`
+const withoutDetails = `c.seq, c.at, c.previous_at, c.server, c.endpoint, c.kind, c.severity, c.flags, c.summary,
+	c.before, c.after, c.repeats, c.classifier, c.imported, c.retracted, c.content_hash`
+
+// What scanChange reads, from changes c.
+const (
+	changeColumns   = withoutDetails + `, ` + wholeDetails
+	headlineColumns = withoutDetails + `, NULL::bytea`
+)
+
+func changeFields(c *Change) []any {
+	return []any{
+		&c.Seq, &c.At, &c.PreviousAt, &c.Server, &c.Endpoint, &c.Kind, &c.Severity, &c.Flags, &c.Summary,
+		&c.Before, &c.After, &c.Repeats, &c.Classifier, &c.Imported, &c.Retracted, &c.ContentHash, (*[]byte)(&c.Details),
+	}
+}
 
 func scanChange(row pgx.CollectableRow) (c Change, err error) {
-	err = row.Scan(&c.Seq, &c.At, &c.PreviousAt, &c.Server, &c.Endpoint, &c.Kind, &c.Severity, &c.Flags, &c.Summary,
-		&c.Before, &c.After, &c.Repeats, &c.Classifier, &c.Imported, &c.Retracted, (*[]byte)(&c.Details), &c.ContentHash)
+	err = row.Scan(changeFields(&c)...)
 	return c, err
 }
 
-// Change returns the change numbered seq, or ErrNotFound.
+// Change returns the change numbered seq, or ErrNotFound. Its details may be
+// hundreds of megabytes; see BoundedChange.
 func (s *Store) Change(ctx context.Context, seq int64) (Change, error) {
 	return one(ctx, s.pool, scanChange, `SELECT `+changeColumns+` FROM changes c WHERE seq = $1`, seq)
 }

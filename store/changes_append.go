@@ -26,6 +26,9 @@ func (s *Store) appendToLog(ctx context.Context, tx pgx.Tx, changes []changeRow)
 	if len(changes) == 0 {
 		return nil
 	}
+	if err := putDetails(ctx, tx, changes); err != nil {
+		return err
+	}
 	var (
 		seq      int64
 		latest   *time.Time
@@ -52,7 +55,7 @@ func (s *Store) appendToLog(ctx context.Context, tx pgx.Tx, changes []changeRow)
 				summary, before, after, repeats, classifier, imported, details, content_hash, identity, before_list, after_list, tree)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22)`,
 			c.Seq, c.At, c.PreviousAt, c.serverID, c.endpointID, c.Server, c.Endpoint, c.Kind, c.Severity, texts(c.Flags),
-			c.Summary, c.Before, c.After, c.Repeats, c.Classifier, c.Imported, []byte(c.Details), c.ContentHash,
+			c.Summary, c.Before, c.After, c.Repeats, c.Classifier, c.Imported, c.ownDetails(), c.ContentHash,
 			c.Identity, c.beforeList, c.afterList, tree)
 	}
 	statements.Queue(`

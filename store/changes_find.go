@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
 
@@ -39,7 +41,29 @@ func (s *Store) FindHeadlines(ctx context.Context, q ChangeQuery) ([]Change, err
 	return collect(ctx, s.pool, scanChange, sql, args...)
 }
 
-var headlineColumns = strings.Replace(changeColumns, "c.details", "NULL::bytea", 1)
+// FindBoundedChanges is FindChanges with a page that ends before its details
+// pass maxBytes. A change with Large details has a page to itself. more reports
+// whether another page follows.
+func (s *Store) FindBoundedChanges(ctx context.Context, q ChangeQuery, maxBytes int64) (page []BoundedChange, more bool, err error) {
+	limit := pageLength(q.Limit)
+	q.Limit = limit + 1
+	sql, args := q.statement(`c.seq, ` + detailsSize)
+	sizes, err := collect(ctx, s.pool, pgx.RowToStructByPos[struct{ Seq, Bytes int64 }], sql, args...)
+	var seqs []int64
+	for i, c := range sizes {
+		maxBytes -= c.Bytes
+		if i == limit || i > 0 && (maxBytes < 0 || max(c.Bytes, sizes[0].Bytes) > detailsPart) {
+			break
+		}
+		seqs = append(seqs, c.Seq)
+	}
+	if len(seqs) == 0 || err != nil {
+		return nil, false, err
+	}
+	page, err = collect(ctx, s.pool, scanBounded(ctx, s.pool), `SELECT `+boundedColumns+`
+		FROM unnest($1::bigint[]) WITH ORDINALITY AS u (seq, n) JOIN changes c USING (seq) ORDER BY n`, seqs)
+	return page, len(sizes) > len(seqs), err
+}
 
 // severitiesFrom returns the severities that are at least lowest, highest first.
 func severitiesFrom(lowest toolset.Severity) []string {

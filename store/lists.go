@@ -81,3 +81,14 @@ func (s *Store) ListsAround(ctx context.Context, seq int64) (before, after *tool
 	}
 	return before, after, err
 }
+
+// ProtocolsAround returns the protocol versions in which the lists before and after a change were read; "" for none.
+func (s *Store) ProtocolsAround(ctx context.Context, seq int64) (before, after string, err error) {
+	protocol := func(list string) string {
+		return `coalesce((SELECT o.protocol FROM observations o JOIN endpoints e ON e.id = o.endpoint_id
+			WHERE e.server_id = c.server_id AND o.list_id = ` + list + ` AND o.from_at <= c.at
+			ORDER BY e.id = c.endpoint_id DESC, o.from_at DESC LIMIT 1), '')`
+	}
+	err = s.pool.QueryRow(ctx, `SELECT `+protocol("c.before_list")+`, `+protocol("c.after_list")+` FROM changes c WHERE seq = $1`, seq).Scan(&before, &after)
+	return before, after, err
+}

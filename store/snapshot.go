@@ -14,11 +14,15 @@ import (
 
 // Snapshot is the record as it stood at one moment, whatever is written
 // meanwhile. It holds one connection, so it runs one query at a time.
-type Snapshot struct{ tx pgx.Tx }
+type Snapshot struct {
+	tx pgx.Tx
+	// pool reads large details while tx is busy. Only a retraction changes them, and fails the read.
+	pool querier
+}
 
 // WithSnapshot calls read with a Snapshot, which ends when read returns.
 func (s *Store) WithSnapshot(ctx context.Context, read func(*Snapshot) error) error {
-	return s.inReadTx(ctx, func(tx pgx.Tx) error { return read(&Snapshot{tx}) })
+	return s.inReadTx(ctx, func(tx pgx.Tx) error { return read(&Snapshot{tx, s.pool}) })
 }
 
 // SnapshotsAtOnce is how many snapshots may be open while pages and sweeps
@@ -106,6 +110,16 @@ func (s *Snapshot) Span(ctx context.Context) (first, last time.Time, err error) 
 
 // Changes yields the selected changes in order.
 func (s *Snapshot) Changes(ctx context.Context, sel Selection) iter.Seq2[Change, error] {
+	return streamRows(ctx, s.tx, scanChange, sel.changes(changeColumns), sel)
+}
+
+// BoundedChanges is Changes in bounded memory.
+func (s *Snapshot) BoundedChanges(ctx context.Context, sel Selection) iter.Seq2[BoundedChange, error] {
+	return streamRows(ctx, s.tx, scanBounded(ctx, s.pool), sel.changes(boundedColumns), sel)
+}
+
+// changes returns the query for some columns of the selected changes c.
+func (sel Selection) changes(columns string) string {
 	where := `seq > @after AND ` + sel.ofServers("server_id") + ` AND ` + passing(sel.Severity)
 	// Times never decrease along the log, so a range of them is a range of seq, which needs no sort.
 	if !sel.Since.IsZero() {
@@ -120,7 +134,7 @@ func (s *Snapshot) Changes(ctx context.Context, sel Selection) iter.Seq2[Change,
 	if len(sel.Kinds) > 0 {
 		where += ` AND kind = ANY(@kinds)`
 	}
-	return streamRows(ctx, s.tx, scanChange, `SELECT `+changeColumns+` FROM changes c WHERE `+where+` ORDER BY seq`, sel)
+	return `SELECT ` + columns + ` FROM changes c WHERE ` + where + ` ORDER BY seq`
 }
 
 // Endpoints yields endpoints by server and URL, as they are or as they were at sel.At.

@@ -176,20 +176,21 @@ func (c *comparison) recordAs(tool string, whole pair, findings []finding) {
 		findings = []finding{found(respelled, whole.before, whole.after, "written another way")}
 	}
 	slices.SortStableFunc(findings, func(a, b finding) int { return b.severity().rank() - a.severity().rank() })
-	// Findings may overlap, and each repeats the name, so their size is bounded as well as their number.
+	// Findings may overlap, and each repeats the name and its path, so their size is bounded as well as their number.
 	room := 4*(whole.before.size()+whole.after.size()) + 4096
 	for i, f := range findings {
-		room -= f.before.size() + f.after.size() + len(tool)
+		path := either(f.after, f.before).pointer()
+		room -= f.before.size() + f.after.size() + len(tool) + len(path)
 		folded := (i == maxDetails || room < 0) && i < len(findings)-1
 		if folded {
-			f.pair = whole
+			f.pair, path = whole, either(whole.after, whole.before).pointer()
 			for _, rest := range findings[i+1:] {
 				f.flags = union(f.flags, rest.flags)
 			}
 		}
 		c.phrases = append(c.phrases, f.phrase)
 		c.details = append(c.details, Detail{
-			Tool: tool, Path: either(f.after, f.before).pointer(), Reason: f.reason, Severity: f.severity(),
+			Tool: tool, Path: path, Reason: f.reason, Severity: f.severity(),
 			Flags: union(f.flags, nil), Before: f.before.bytes(), After: f.after.bytes(),
 		})
 		if folded {

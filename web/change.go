@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/decide"
 	"github.com/mcpmonitor/mcp-monitor/internal/plain"
 	"github.com/mcpmonitor/mcp-monitor/record"
 	"github.com/mcpmonitor/mcp-monitor/robots"
@@ -19,11 +20,14 @@ import (
 
 type changePage struct {
 	store.Change
-	Meaning        string
-	Warnings       []flagWarning
-	Diff           *shownDiff
-	Baseline       *shownTools
-	Verdicts       []shownVerdict
+	Meaning  string
+	Warnings []flagWarning
+	Diff     *shownDiff
+	Baseline *shownTools
+	Verdicts []shownVerdict
+	// Cut is set if the details in hand are not all, and FromLists if the page works them out again.
+	Cut            *decide.Cut
+	FromLists      bool
 	Earlier, Later *store.Change // of the same server
 	// Links.
 	StateBefore, StateAfter, Why, Download string
@@ -61,17 +65,18 @@ func (s *site) changePage(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return notFound("Changes are numbered 1, 2, 3 and so on; this address names none.")
 	}
-	c, err := s.Store.Change(ctx, seq)
+	stored, err := s.Store.BoundedChange(ctx, seq)
 	if errors.Is(err, store.ErrNotFound) {
 		return notFound(fmt.Sprintf("The log holds no change %d.", seq))
 	} else if err != nil {
 		return err
 	}
 	if q.text("format") == "json" {
-		w.Header().Set("Content-Type", "application/json")
-		encoder := json.NewEncoder(w)
-		encoder.SetEscapeHTML(false)
-		return encoder.Encode(c)
+		return s.serveChange(w, r, stored)
+	}
+	c, err := stored.Abridged()
+	if err != nil {
+		return err
 	}
 	var endpoint string
 	if c.Endpoint != nil {
@@ -130,10 +135,18 @@ func (s *site) explainChange(ctx context.Context, q *pageQuery, page *changePage
 	if err := json.Unmarshal(page.Details, &details); err != nil {
 		return fmt.Errorf("decode the details of change %d: %w", page.Seq, err)
 	}
+	details, page.Cut = decide.SplitCut(details)
 	switch page.Kind {
 	case store.KindTools, store.KindBaseline:
 		if before, after, err = s.Store.ListsAround(ctx, page.Seq); err != nil {
 			return err
+		}
+		if page.FromLists = page.Cut != nil && before != nil && after != nil; page.FromLists {
+			was, is, err := s.Store.ProtocolsAround(ctx, page.Seq)
+			if err != nil {
+				return err
+			}
+			details = decide.ListDetails(before, after, was, is)
 		}
 		if page.Kind == store.KindBaseline && after != nil {
 			page.Baseline = budget.tools(q, after, firstFindings(details))

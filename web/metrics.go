@@ -28,6 +28,7 @@ var (
 	metricUp        = gaugeDesc("database_up", "Whether the database answered. If not, the record's figures are left out.")
 	metricEndpoints = gaugeDesc("endpoints", "Endpoints by their present status.", "status")
 	metricLogSize   = gaugeDesc("log_size", "Changes in the log.")
+	metricDiskSize  = gaugeDesc("database_size_bytes", "The size of the database on disk.")
 	metricQueue     = gaugeDesc("queue_depth", "Jobs that are waiting or running.")
 	metricJobs      = gaugeDesc("queue_jobs", "Jobs that are waiting or running, by queue and state.", "queue", "state")
 	metricSweeping  = gaugeDesc("sweep_running", "Whether a sweep is open.")
@@ -78,6 +79,10 @@ func (c *recordCollector) read() ([]prometheus.Metric, error) {
 	if err != nil {
 		return nil, err
 	}
+	size, err := db.DatabaseSize(ctx)
+	if err != nil {
+		return nil, err
+	}
 	queues, err := db.QueueDepth(ctx)
 	if err != nil {
 		return nil, err
@@ -89,7 +94,7 @@ func (c *recordCollector) read() ([]prometheus.Metric, error) {
 
 	figures := []prometheus.Metric{
 		gaugeOf(metricLogSize, head.N), gaugeOf(metricSweeping, oneIf(sweeps.open)), gaugeOf(metricStale, oneIf(sweeps.stale)),
-		gaugeOf(metricProblem, oneIf(sweeps.problem != "")),
+		gaugeOf(metricProblem, oneIf(sweeps.problem != "")), gaugeOf(metricDiskSize, size),
 	}
 	for _, status := range store.Statuses() {
 		figures = append(figures, gaugeOf(metricEndpoints, counts[status], string(status)))

@@ -32,6 +32,8 @@ type serverPage struct {
 	Others   []endpointChoice
 	Moment   store.Moment
 	State    serverState
+	// SlowedUntil is set while the endpoint rests, as its host is past its budget of stored bytes.
+	SlowedUntil *time.Time
 	// Headline is the present's, but for its LastChange.
 	Headline   headline
 	Warnings   []flagWarning
@@ -108,6 +110,11 @@ func (s *site) serverPage(w http.ResponseWriter, r *http.Request) error {
 	}
 	if page.Endpoint != nil {
 		if page.Moment, err = s.Store.EndpointMoment(ctx, page.Endpoint.ID, at); err != nil {
+			return err
+		}
+	}
+	if page.Endpoint != nil && page.At.IsZero() {
+		if page.SlowedUntil, err = s.Store.SlowedUntil(ctx, page.Endpoint.ID, now); err != nil {
 			return err
 		}
 	}

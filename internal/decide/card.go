@@ -28,7 +28,10 @@ func (o *Outcome) compareCard(known *Known, v *HashedVisit) {
 	}
 	o.CardVerdicts, o.State.CardStamp = o.matchVerdicts(known.Verdicts, v.cardVerdicts, v.cardStamp)
 
-	old, now := known.Card, Card{URL: plain.Storable(v.Card.URL), Hash: ContentHash(v.Card.Raw), Body: v.Card.Raw}
+	if v.cardHash == nil {
+		v.cardHash = ContentHash(v.Card.Raw)
+	}
+	old, now := known.Card, Card{URL: plain.Storable(v.Card.URL), Hash: v.cardHash, Body: v.Card.Raw}
 	if n := orZero(v.Card.Tools); n >= 0 && n <= math.MaxInt32 {
 		now.Tools = v.Card.Tools
 	}
@@ -41,6 +44,11 @@ func (o *Outcome) compareCard(known *Known, v *HashedVisit) {
 		return
 	}
 	c := known.newChange(record.KindCard, v.At, known.CardKnownAt)
+	v.compareOnce(c, comparison{c.Kind, string(old.Hash) + old.URL}, func() { c.compareCards(old, now) })
+	o.Changes = append(o.Changes, c)
+}
+
+func (c *Change) compareCards(old, now Card) {
 	c.Before, c.After, c.Identity = HashText(ContentHash(old.Body)), HashText(now.Hash), HashParts(old.Hash, now.Hash)
 	switch {
 	case old.Body == nil:
@@ -53,5 +61,4 @@ func (o *Outcome) compareCard(known *Known, v *HashedVisit) {
 		c.takeDiff(toolset.CompareJSON(old.Body, now.Body))
 		c.Summary = "server card: " + c.Summary
 	}
-	o.Changes = append(o.Changes, c)
 }

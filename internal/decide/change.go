@@ -40,7 +40,8 @@ type Change struct {
 	// Identity is equal for the same change made again; nil if it cannot repeat.
 	Identity []byte
 
-	details []toolset.Detail // until finish encodes them
+	details     []toolset.Detail // until seal encodes them
+	onlyNumbers bool
 }
 
 // LoggedChange is what the rules need to know of an endpoint's earlier change.
@@ -63,6 +64,10 @@ func (c *Change) add(detail toolset.Detail) {
 		detail.Flags = []toolset.Flag{}
 	}
 	c.details = append(c.details, detail)
+	c.raise(detail)
+}
+
+func (c *Change) raise(detail toolset.Detail) {
 	if c.Severity == "" || detail.Severity.AtLeast(c.Severity) {
 		c.Severity = detail.Severity
 	}
@@ -88,21 +93,26 @@ func (c *Change) flag(flag toolset.Flag) {
 	}
 }
 
-// finish encodes and hashes the change's content, and marks it as a repeat of
-// the first like it in log, which is oldest first.
+// seal encodes and hashes the change's content, once.
+func (c *Change) seal() {
+	if c.ContentHash != "" {
+		return
+	}
+	c.Summary, c.onlyNumbers = plain.Clip(c.Summary, longestSummary), onlyNumbers(c.details)
+	c.Details, c.details = encodeDetails(c.details), nil
+	c.ContentHash = c.HashContent()
+}
+
+// finish seals the change, and marks it as a repeat of the first like it in log, which is oldest first.
 func (c *Change) finish(log []LoggedChange) {
-	c.At, c.Classifier, c.Summary = Instant(c.At), toolset.Classifier, plain.Clip(c.Summary, longestSummary)
+	c.seal()
+	c.At, c.Classifier = Instant(c.At), toolset.Classifier
 	if c.PreviousAt != nil {
 		c.PreviousAt = new(Instant(*c.PreviousAt))
 	}
 	if c.Flags == nil {
 		c.Flags = []toolset.Flag{}
 	}
-	if c.details == nil {
-		c.details = []toolset.Detail{}
-	}
-	c.Details, c.details = compactJSON(c.details), nil
-	c.ContentHash = c.HashContent()
 	for _, earlier := range log {
 		if earlier.Kind == c.Kind && bytes.Equal(earlier.Identity, c.Identity) && !earlier.At.Before(c.At.Add(-RepeatWindow)) {
 			c.Repeats = new(earlier.Seq)

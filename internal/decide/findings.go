@@ -26,7 +26,29 @@ type Content struct {
 // Standing returns the standing flags of an endpoint's content, and the findings
 // behind them. Neither is nil.
 func Standing(c Content) (flags []toolset.Flag, findings []record.Finding) {
-	findings = []record.Finding{}
+	findings = c.findingsOnce()
+	return slices.DeleteFunc(record.StandingFlags(), func(flag toolset.Flag) bool {
+		return !slices.ContainsFunc(findings, func(f record.Finding) bool { return f.Flag == flag })
+	}), findings
+}
+
+// findingsOnce scans the content once, however many endpoints serve it.
+func (c Content) findingsOnce() []record.Finding {
+	if c.List == nil {
+		return c.findings()
+	}
+	if c.List.standing == nil {
+		c.List.standing = map[string][]record.Finding{}
+	}
+	key := string(HashParts(c.Instructions, c.Card))
+	if c.List.standing[key] == nil {
+		c.List.standing[key] = c.findings()
+	}
+	return c.List.standing[key]
+}
+
+func (c Content) findings() []record.Finding {
+	findings := []record.Finding{}
 	var served *toolset.List
 	if c.List != nil {
 		served = c.List.List
@@ -41,9 +63,7 @@ func Standing(c Content) (flags []toolset.Flag, findings []record.Finding) {
 			findings = keepFindings(findings, record.SourceCard, cardDisagreements(c.Card, served))
 		}
 	}
-	return slices.DeleteFunc(record.StandingFlags(), func(flag toolset.Flag) bool {
-		return !slices.ContainsFunc(findings, func(f record.Finding) bool { return f.Flag == flag })
-	}), findings
+	return findings
 }
 
 func keepFindings(kept []record.Finding, source record.Source, found []toolset.Finding) []record.Finding {

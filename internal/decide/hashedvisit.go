@@ -18,6 +18,8 @@ type HashedVisit struct {
 
 	verdicts, cardVerdicts             []KeyedVerdict
 	readStamp, verdictStamp, cardStamp []byte
+	cardHash                           []byte // nil until it is needed
+	compared                           map[comparison]Change
 }
 
 // ToolList is a parsed list with its hashes. The digests are nil where their
@@ -28,9 +30,11 @@ type ToolList struct {
 	Digest, ExtrasDigest *string
 
 	found []toolset.Finding
+	// standing holds its findings beside instructions and a card, by the hash of those.
+	standing map[string][]record.Finding
 }
 
-// HashVisit prepares a visit for comparing, with any number of endpoints.
+// HashVisit prepares a visit for comparing, with any number of endpoints, one at a time.
 func HashVisit(v record.Visit) *HashedVisit {
 	v.At = Instant(v.At)
 	parts := [][]byte{[]byte(v.Status), []byte(v.Detail)}

@@ -19,7 +19,7 @@ const longestProtocol = 100
 // former URL if it has just moved, else the endpoint's own.
 type GoodRead struct {
 	At *time.Time
-	// List.List is needed only if its Hash is not the visit's.
+	// List.List is needed only if HashedVisit.NeedsList says so.
 	List                     ToolList
 	Protocol                 string
 	ServerInfo, Instructions json.RawMessage
@@ -52,12 +52,10 @@ func (o *Outcome) compareTools(old *GoodRead, v *HashedVisit) {
 	o.NewList = true
 	if old != nil && !same {
 		c := o.State.newChange(record.KindTools, v.At, old.At)
-		if isStateless(old.Protocol) == isStateless(v.Read.Protocol) {
-			c.takeDiff(toolset.Compare(old.List.List, v.List.List))
-		} else {
-			c.compareAcrossEras(old.List.List, v.List.List)
-		}
-		c.Before, c.After, c.Identity = old.List.Digest, v.List.Digest, HashParts(old.List.Hash, v.List.Hash)
+		v.compareOnce(c, withList(old), func() {
+			c.compareLists(old.List.List, v.List.List, old.Protocol, v.Read.Protocol)
+			c.Before, c.After, c.Identity = old.List.Digest, v.List.Digest, HashParts(old.List.Hash, v.List.Hash)
+		})
 		if old.OtherHost {
 			c.flag(toolset.FlagHostMoved)
 		}
@@ -75,10 +73,33 @@ func (o *Outcome) compareTools(old *GoodRead, v *HashedVisit) {
 	o.State.HasList = true
 }
 
+func (c *Change) compareLists(before, after *toolset.List, protocolBefore, protocolAfter string) {
+	if isStateless(protocolBefore) == isStateless(protocolAfter) {
+		c.takeDiff(toolset.Compare(before, after))
+	} else {
+		c.compareAcrossEras(before, after)
+	}
+}
+
+// ListDetails returns all the details of a change from one list to another, each read in a protocol version.
+func ListDetails(before, after *toolset.List, protocolBefore, protocolAfter string) []toolset.Detail {
+	var c Change
+	c.compareLists(before, after, protocolBefore, protocolAfter)
+	return c.details
+}
+
 // compareServerInfo decides on what the server says of itself before any tool:
 // its instructions, server info and protocol version.
 func (o *Outcome) compareServerInfo(old *GoodRead, v *HashedVisit) {
 	c := o.State.newChange(record.KindInstructions, v.At, old.At)
+	with := comparison{c.Kind, string(HashParts(old.Instructions, old.ServerInfo, json.RawMessage(old.Protocol)))}
+	if v.compareOnce(c, with, func() { c.compareServerInfo(old, v, orZero(o.State.Protocol)) }); c.Severity != "" {
+		o.Changes = append(o.Changes, c)
+	}
+}
+
+// compareServerInfo leaves c with no severity if nothing differs.
+func (c *Change) compareServerInfo(old *GoodRead, v *HashedVisit, protocol string) {
 	var news []string
 	was, is := StatedInstructions(old.Instructions), StatedInstructions(v.Read.Instructions)
 	if diff := toolset.CompareJSON(was, is); diff.Severity != toolset.None {
@@ -89,7 +110,6 @@ func (o *Outcome) compareServerInfo(old *GoodRead, v *HashedVisit) {
 		c.addUnder("/serverInfo", diff, func(detail *toolset.Detail) { asFact(detail, reasonServerInfo) })
 		news = append(news, "server info "+verb(old.ServerInfo, v.Read.ServerInfo))
 	}
-	protocol := orZero(o.State.Protocol)
 	if old.Protocol != protocol {
 		c.add(toolset.Detail{
 			Path: "/protocolVersion", Reason: reasonProtocol, Severity: toolset.Info, Before: quoted(old.Protocol), After: quoted(protocol),
@@ -102,7 +122,6 @@ func (o *Outcome) compareServerInfo(old *GoodRead, v *HashedVisit) {
 	c.Summary, c.Before, c.After = strings.Join(news, "; "), HashText(ContentHash(was)), HashText(ContentHash(is))
 	c.Identity = HashParts(ContentHash(was), ContentHash(is), ContentHash(old.ServerInfo), ContentHash(v.Read.ServerInfo),
 		[]byte(old.Protocol), []byte(protocol))
-	o.Changes = append(o.Changes, c)
 }
 
 // StatedInstructions returns nil for the spellings of "no instructions".

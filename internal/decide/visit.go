@@ -112,10 +112,10 @@ func Visit(known Known, v *HashedVisit, plan func(record.History) record.Next) O
 	return o
 }
 
-// quickensSchedule reports whether a change is one of content, and neither noise nor a repeat.
+// quickensSchedule reports whether a change is one of content, and neither noise, a repeat nor of numbers alone.
 func quickensSchedule(c *Change) bool {
 	content := c.Kind == record.KindTools || c.Kind == record.KindInstructions || c.Kind == record.KindCard
-	return content && c.Repeats == nil && c.Severity.AtLeast(toolset.Wording)
+	return content && c.Repeats == nil && !c.onlyNumbers && c.Severity.AtLeast(toolset.Wording)
 }
 
 // newChange starts a change of the endpoint, whose old state was last seen at previous.

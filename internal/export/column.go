@@ -41,6 +41,8 @@ type cell struct {
 	integer int64 // a Boolean is 0 or 1; a Time, microseconds since 1970
 	number  float64
 	list    []string
+	// large is set in place of json for a change whose details are read a part at a time.
+	large *store.BoundedChange
 }
 
 // row is what an encoder gets.
@@ -112,6 +114,13 @@ var (
 		return cell{}
 	}}
 )
+
+var changeDetails = codec[*store.BoundedChange]{typ: JSON, cell: func(c *store.BoundedChange) cell {
+	if c.Large != nil {
+		return cell{large: c}
+	}
+	return cell{json: c.Details}
+}}
 
 // optional is c for a pointer, with nil as null.
 func optional[V any](c codec[V]) codec[*V] {

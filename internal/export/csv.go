@@ -2,7 +2,9 @@ package export
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
+	"io"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -30,6 +32,12 @@ func (e *csvEncoder) encode(r *row) error {
 	for i, c := range r.cells() {
 		switch typ := e.columns[i].Type; {
 		case c.null:
+		case c.large != nil: // an array, so no formula
+			_, _ = e.out.Write(append(b, '"')) // out keeps an error until it is flushed
+			if _, err := c.large.Large.WriteTo(quoteDoubler{e.out}); err != nil {
+				return err
+			}
+			b = append(b[:0], '"')
 		case typ == Text:
 			b = appendQuoted(b, c.text)
 		case typ == JSON:
@@ -49,6 +57,14 @@ func (e *csvEncoder) encode(r *row) error {
 }
 
 func (*csvEncoder) finish() error { return nil }
+
+// quoteDoubler writes the inside of a quoted cell.
+type quoteDoubler struct{ out io.Writer }
+
+func (q quoteDoubler) Write(p []byte) (int, error) {
+	_, err := q.out.Write(bytes.ReplaceAll(p, []byte(`"`), []byte(`""`)))
+	return len(p), err
+}
 
 func appendQuoted(b []byte, s string) []byte {
 	s = Inert(s)

@@ -31,9 +31,13 @@ func (e *jsonlEncoder) encode(r *row) (err error) {
 	} else {
 		err = e.object(r.cells())
 	}
-	if err == nil {
-		_, err = e.out.Write(e.line.Bytes())
+	if err != nil {
+		return err
 	}
+	if c, ok := r.whole.(*change); ok {
+		return c.Large.Splice(e.out, e.line.Bytes())
+	}
+	_, err = e.out.Write(e.line.Bytes())
 	return err
 }
 

@@ -1,6 +1,7 @@
 package export
 
 import (
+	"bytes"
 	"io"
 	"slices"
 
@@ -72,6 +73,12 @@ func (g orderedGroup) Fields() []parquet.Field {
 func (e *parquetEncoder) encode(r *row) error {
 	e.values = e.values[:0]
 	for i, c := range r.cells() {
+		if c.large != nil {
+			var err error
+			if c.json, err = parquetDetails(c.large); err != nil {
+				return err
+			}
+		}
 		e.held += 8 + len(c.text) + len(c.json)
 		switch column := &e.columns[i]; {
 		case c.null || (column.Type == List && len(c.list) == 0):
@@ -91,6 +98,20 @@ func (e *parquetEncoder) encode(r *row) error {
 	}
 	e.held = 0
 	return e.writer.Flush()
+}
+
+// maxParquetDetails bounds one value, which Parquet cannot write a part at a time.
+const maxParquetDetails = 16 << 20
+
+// parquetDetails returns a change's large details, or past maxParquetDetails the first of them, marked as cut.
+func parquetDetails(c *change) ([]byte, error) {
+	if c.Large.Size > maxParquetDetails {
+		abridged, err := c.Abridged()
+		return abridged.Details, err
+	}
+	whole := bytes.NewBuffer(make([]byte, 0, c.Large.Size))
+	_, err := c.Large.WriteTo(whole)
+	return whole.Bytes(), err
 }
 
 func parquetValue(typ Type, c cell) parquet.Value {

@@ -22,14 +22,14 @@ const (
 )
 
 type (
-	change   = store.Change
+	change   = store.BoundedChange
 	endpoint = store.Endpoint
 )
 
 var changes = define(Table{
 	Name: "changes", Row: "One entry of the append-only log, in order.",
 	Filters: []string{"since", "until", "at", "server", "kind", "severity", "only", "after"},
-}, (*store.Snapshot).Changes, true,
+}, (*store.Snapshot).BoundedChanges, true,
 	column("seq", serial, func(c *change) int64 { return c.Seq }, "The change's place in the log: 1, 2, 3 and so on, with no gap."),
 	column("at", moment, func(c *change) time.Time { return c.At }, "When the new state was first seen."),
 	column("previous_at", optional(moment), func(c *change) *time.Time { return c.PreviousAt },
@@ -50,8 +50,8 @@ var changes = define(Table{
 	column("classifier", integer, func(c *change) int { return c.Classifier }, "The version of the rules that gave severity and flags."),
 	column("imported", boolean, func(c *change) bool { return c.Imported }, "Whether it comes from a saved registry snapshot, not from a sweep."),
 	column("retracted", boolean, func(c *change) bool { return c.Retracted }, "Whether its content has been withdrawn."),
-	column("details", rawJSON, func(c *change) []byte { return c.Details },
-		"An array with each difference: its tool, path, reason, severity, flags, before and after."),
+	column("details", changeDetails, func(c *change) *change { return c },
+		"An array with each difference: its tool, path, reason, severity, flags, before and after. A last one with the reason details-cut says that some are left out."),
 	column("content_hash", text, func(c *change) string { return c.ContentHash },
 		"The SHA-256 of summary, a line feed and the exact bytes of details. The signed log commits to it, so it outlives a retraction."),
 )

@@ -1,0 +1,40 @@
+package decide
+
+import "time"
+
+// A host's budget of stored bytes. docs/reading.md gives it to publishers.
+const (
+	// BudgetPeriod is the time in which a spent budget comes back, at an even rate.
+	BudgetPeriod = 30 * 24 * time.Hour
+	hostBytes    = 32 << 20
+	bytesPerURL  = 256 << 10
+)
+
+// Storage is how much of its budget a host had used at a time.
+type Storage struct {
+	Used int64
+	At   time.Time
+	// URLs counts the host's distinct listed URLs.
+	URLs int
+}
+
+// Budget is how many bytes the host's visits may add to the record in BudgetPeriod.
+func (s Storage) Budget() int64 { return hostBytes + int64(s.URLs)*bytesPerURL }
+
+// Add counts the bytes that a visit to one URL stored. If they leave the host
+// past its budget, it returns how long that URL rests: until its own share of
+// the budget has paid for them, BudgetPeriod at most. So a tenant that fills a
+// gateway's budget is slowed, and its quiet neighbours are not.
+func (s *Storage) Add(bytes int64, at time.Time) (rest time.Duration) {
+	budget := s.Budget()
+	if at.After(s.At) {
+		s.Used -= int64(float64(budget) * float64(at.Sub(s.At)) / float64(BudgetPeriod))
+		s.At = at
+	}
+	// With the cap, a host that falls quiet is within its budget after one period.
+	if s.Used = min(max(s.Used, 0)+bytes, 2*budget); s.Used <= budget {
+		return 0
+	}
+	share := float64(budget) / float64(max(s.URLs, 1))
+	return time.Duration(min(float64(bytes)/share, 1) * float64(BudgetPeriod))
+}
