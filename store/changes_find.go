@@ -83,6 +83,10 @@ func passing(lowest toolset.Severity) string {
 	return orFlagged(`c.severity IN ('` + strings.Join(severitiesFrom(lowest), `', '`) + `')`)
 }
 
+// fewServers is how many servers are worth a page of changes each, to be merged.
+// With more, going through the log in order fills the page sooner.
+const fewServers = 200
+
 func (q ChangeQuery) statement(columns string) (sql string, args []any) {
 	var b bindings
 	where := passing(q.Severity)
@@ -112,12 +116,15 @@ func (q ChangeQuery) statement(columns string) (sql string, args []any) {
 	} else if len(q.Kinds) > 1 {
 		where += ` AND c.kind = ANY(` + b.bind(storableOnly(q.Kinds)) + `)`
 	}
+	if len(q.Servers) > fewServers {
+		where += ` AND c.server_id IN (SELECT id FROM servers WHERE name = ANY(` + b.bind(storableOnly(q.Servers)) + `))`
+	}
 	page := ` ORDER BY c.seq`
 	if q.NewestFirst {
 		page += ` DESC`
 	}
 	page += ` LIMIT ` + b.bind(pageLength(q.Limit))
-	if len(q.Servers) == 0 {
+	if len(q.Servers) == 0 || len(q.Servers) > fewServers {
 		return `SELECT ` + columns + ` FROM changes c WHERE ` + where + page, b.replanned()
 	}
 	sql = `SELECT ` + columns + ` FROM servers s, LATERAL (SELECT * FROM changes c WHERE c.server_id = s.id AND ` + where + page +
