@@ -3,6 +3,7 @@ package decide
 import (
 	"testing"
 
+	"github.com/mcpmonitor/mcp-monitor/record"
 	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
 
@@ -40,6 +41,21 @@ func TestBreakageCountsForToolsInUseAndFlagsForAll(t *testing.T) {
 	} {
 		if got := (Interest{Least: toolset.Breaking, Tools: c.tools, Flags: c.flags}).Matters(c.change); got != c.want {
 			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
+
+func TestWhatWasCutFromAChangeCountsForEveryTool(t *testing.T) {
+	const unused = `{"tool":"ping","severity":"breaking"}`
+	interest := Interest{Least: toolset.Breaking, Tools: []string{"read"}}
+	for details, want := range map[string]bool{
+		`[` + unused + `]`: false,
+		`[` + unused + `,{"tool":"","severity":"breaking"}]`: true,
+		`[` + unused + `,{"tool":"","severity":"wording"}]`:  false,
+		`[]`: true, // retracted
+	} {
+		if got := interest.Wants(record.Change{Kind: record.KindTools, Severity: toolset.Breaking, Details: []byte(details)}); got != want {
+			t.Errorf("%s: got %t", details, got)
 		}
 	}
 }
