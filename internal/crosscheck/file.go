@@ -83,6 +83,9 @@ func readText(text []byte) ([]Row, error) {
 			return t.result()
 		}
 	}
+	if bytes.Contains(text, []byte(`"digest":`)) {
+		return nil, errors.New("something stands before its JSON, such as a comment; remove that")
+	}
 	return nil, errColumns
 }
 
