@@ -33,7 +33,10 @@ func TestProbesFollowTheSweepsAndTheDatabase(t *testing.T) {
 	s.page("/metrics", `monitor_endpoints{status="ok"} 1`, `monitor_endpoints{status="blocked"} 0`, "monitor_log_size 2", "monitor_sweep_overdue 0",
 		"monitor_last_sweep_timestamp_seconds 1.7724096", "monitor_last_sweep_duration_seconds", "monitor_last_sweep_deferred 0", "monitor_last_sweep_outage 0")
 
+	r.Count(`WITH w AS (INSERT INTO webhooks (key, name, url, format, site, servers, severities, off_since)
+		VALUES ('', '', '', '', '', '{}', '{}', now()) RETURNING id) INSERT INTO deliveries (webhook_id, seq) SELECT id, seq FROM w, changes RETURNING 1`)
 	r.Advance(2 * time.Hour)
+	s.page("/metrics", "monitor_webhooks_off 1", "monitor_webhook_messages_waiting 2")
 	s.page("/healthz", `"status":"stale"`)
 	s.page("/metrics", "monitor_sweep_overdue 1")
 

@@ -31,6 +31,8 @@ var (
 	metricDiskSize  = gaugeDesc("database_size_bytes", "The size of the database on disk.")
 	metricQueue     = gaugeDesc("queue_depth", "Jobs that are waiting or running.")
 	metricJobs      = gaugeDesc("queue_jobs", "Jobs that are waiting or running, by queue and state.", "queue", "state")
+	metricWaiting   = gaugeDesc("webhook_messages_waiting", "Changes that wait for a webhook's receiver.")
+	metricOff       = gaugeDesc("webhooks_off", "Webhooks that are turned off, as their receivers answered 410.")
 	metricSweeping  = gaugeDesc("sweep_running", "Whether a sweep is open.")
 	metricStale     = gaugeDesc("sweep_overdue", "Whether a scheduled sweep has failed to finish in time.")
 	metricProblem   = gaugeDesc("sweep_problem", "Whether something went wrong on our side in or since the last sweep; /healthz says what.")
@@ -87,6 +89,10 @@ func (c *recordCollector) read() ([]prometheus.Metric, error) {
 	if err != nil {
 		return nil, err
 	}
+	backlogs, err := db.Backlogs(ctx)
+	if err != nil {
+		return nil, err
+	}
 	sweeps, err := c.site.sweepHealth(ctx)
 	if err != nil {
 		return nil, err
@@ -105,6 +111,11 @@ func (c *recordCollector) read() ([]prometheus.Metric, error) {
 		figures = append(figures, gaugeOf(metricJobs, q.Jobs, q.Queue, q.State))
 	}
 	figures = append(figures, gaugeOf(metricQueue, depth))
+	waiting, off := 0, 0
+	for _, b := range backlogs {
+		waiting, off = waiting+b.Waiting, off+oneIf(b.Off)
+	}
+	figures = append(figures, gaugeOf(metricWaiting, waiting), gaugeOf(metricOff, off))
 	if last := sweeps.last; last != nil {
 		failed := 0
 		for _, pull := range last.Pulls {
