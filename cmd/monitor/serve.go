@@ -16,6 +16,7 @@ type serveCommand struct {
 	keyFlags
 	publishFlags
 	sweepFlags
+	followFlags
 	webhookFlags
 	databaseFlags
 	logFlags
@@ -24,6 +25,9 @@ type serveCommand struct {
 // Validate is called by kong once the flags are parsed.
 func (c *serveCommand) Validate() error {
 	if err := c.check(); err != nil {
+		return err
+	}
+	if err := c.checkFollow(c.FixedSchedule); err != nil {
 		return err
 	}
 	return c.sweepFlags.Validate()
@@ -35,6 +39,7 @@ func (c *serveCommand) Run(ctx context.Context, con console) error {
 	}
 	log := c.logger(con.err)
 	options := c.crawlOptions(log)
+	c.addFollow(&options)
 	// A worker listens only if asked to, so that several can share a machine.
 	listener, err := c.listen(c.Role != "worker")
 	if err != nil {
@@ -61,6 +66,9 @@ func (c *serveCommand) Run(ctx context.Context, con console) error {
 			defer notifier.Start(ctx)()
 			crawler, err := crawl.New(db, options)
 			if err != nil {
+				return err
+			}
+			if err := crawler.CheckFollow(ctx); err != nil {
 				return err
 			}
 			problem = crawler.Problem
