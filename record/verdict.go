@@ -38,4 +38,6 @@ type Verdict struct {
 	Purpose Purpose
 	Agent   string
 	File    *RobotsFile
+	// Message is set for an event stream's message URL, and the redirects from it.
+	Message bool
 }

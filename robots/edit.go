@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -27,7 +28,7 @@ func (m *fixBuilder) insert(r *rule, line string) {
 
 // appendGroup starts a group at the end of the file.
 func (m *fixBuilder) appendGroup(token string, lines ...string) {
-	if n := len(m.old.groups); n > 0 && len(m.old.groups[n-1].rules) == 0 {
+	if m.old.endsInOpenGroup() {
 		// Without a rule to end it, the last group would take in the new one.
 		m.tail = append(m.tail, "Disallow:")
 	}
@@ -35,6 +36,67 @@ func (m *fixBuilder) appendGroup(token string, lines ...string) {
 		m.tail = append(m.tail, "")
 	}
 	m.tail = append(append(m.tail, "User-agent: "+token), lines...)
+}
+
+// endsInOpenGroup reports whether no rule follows the last User-agent line. A
+// misspelt one counts, since Google's parser accepts some.
+func (f *File) endsInOpenGroup() bool {
+	var names []string // of the records since the last rule
+	for r := range f.records {
+		if names = append(names, r.name); r.field == fieldAllow || r.field == fieldDisallow {
+			names = names[:0]
+		}
+	}
+	return slices.ContainsFunc(names, func(name string) bool { return len(name) > 4 && strings.EqualFold(name[:4], "user") })
+}
+
+// GroupEnd starts a text that is to be added at the end of any robots.txt. Its
+// empty rule forbids nothing, and keeps a last group that has no rule from
+// taking in the groups below. Its comment does no harm to a last line that has
+// no line ending.
+const GroupEnd = "# This empty rule ends the group above, and forbids nothing.\nDisallow:\n"
+
+// appendix returns the new rules in groups of their own, which RFC 9309 merges
+// with the old; or nothing, if that cannot be proved to have their effect.
+func (m *fixBuilder) appendix() string {
+	if len(m.grants) == 0 {
+		return ""
+	}
+	lines := m.tail[max(0, slices.IndexFunc(m.tail, func(line string) bool { return strings.HasPrefix(line, "User-agent:") })):]
+	for g := range m.old.groupsOf(m.token) {
+		var rules []string
+		for _, r := range g.rules {
+			rules = append(rules, m.above[r.line]...)
+		}
+		if len(rules) == 0 {
+			continue
+		}
+		if len(lines) > 0 {
+			lines = append(lines, "")
+		}
+		for _, member := range g.members {
+			if member.token != "" {
+				lines = append(lines, "User-agent: "+member.token)
+			}
+		}
+		lines = append(lines, rules...)
+	}
+	text := GroupEnd + "\n" + strings.Join(lines, "\n") + "\n"
+	if mended := Parse([]byte(m.old.text + text)); mended.cut || !m.keepsRules(mended) {
+		return ""
+	}
+	return text
+}
+
+// keepsRules reports whether the agent's rules in mended are the old ones and the
+// grants. Then only paths that a grant matches can have another verdict.
+func (m *fixBuilder) keepsRules(mended *File) bool {
+	rules := mended.rulesOf(mended.groupFor(m.agent))
+	if !m.grants[0].allow {
+		return closesAll(rules)
+	}
+	return maps.Equal(ruleMeanings(rules), ruleMeanings(append(m.old.rulesOf(m.token), m.grants...))) &&
+		mended.CrawlDelay(m.agent) == m.old.CrawlDelay(m.agent)
 }
 
 // render writes the old file with the new lines, which end as their neighbours do.
@@ -74,24 +136,20 @@ func (m *fixBuilder) prove(fix *Fix, variant Variant) error {
 	if err := m.proveGroups(mended, token, fix.Added); err != nil {
 		return err
 	}
-	if variant == OptOut {
-		if !closesAll(mended.rulesOf(token)) {
-			return errors.New("some paths would stay open")
-		}
-		return nil
-	}
-	// The agent's rules must be the old ones and the grants. Then only paths that
-	// a grant matches can have another verdict.
-	if !slices.Equal(ruleMeanings(mended.rulesOf(token)), ruleMeanings(append(m.old.rulesOf(m.token), m.grants...))) ||
-		mended.CrawlDelay(m.agent) != m.old.CrawlDelay(m.agent) {
+	if len(m.grants) > 0 && !m.keepsRules(mended) {
 		return fmt.Errorf("other rules for %s would change", m.agent)
 	}
-	e, _ := mended.entryFor(m.agent)
 	for _, g := range m.goals {
-		if r, _ := mended.judge(token, g.target); !r.allows() {
-			return fmt.Errorf("%q would still refuse %s", r, g.target)
+		for _, target := range g.instances() {
+			if r, _ := mended.judge(token, target); !r.allows() {
+				return fmt.Errorf("%q would still refuse %s", r, target)
+			}
 		}
-		if r := e.first(firstMatchTarget(g.target)); variant == Compatible && !r.allowsFirst() {
+		if variant != Compatible {
+			continue
+		}
+		e, _ := mended.entryFor(m.agent)
+		if r := e.first(firstMatchTarget(g.target)); !r.allowsFirst() {
 			return fmt.Errorf("for first-match parsers, %q would still refuse %s", r, g.target)
 		}
 	}
@@ -131,14 +189,14 @@ func (m *fixBuilder) proveGroups(mended *File, token string, added []Line) error
 	return nil
 }
 
-// ruleMeanings lists, sorted, what the rules that can match anything say.
-func ruleMeanings(rules []*rule) []string {
-	var all []string
+// ruleMeanings maps each pattern that can match anything to whether it is
+// allowed. Where two rules have one pattern, Allow wins.
+func ruleMeanings(rules []*rule) map[pattern]bool {
+	allowed := make(map[pattern]bool, len(rules))
 	for _, r := range rules {
 		if r.length > 0 {
-			all = append(all, fmt.Sprint(r.allow, r.pattern))
+			allowed[r.pattern] = allowed[r.pattern] || r.allow
 		}
 	}
-	slices.Sort(all)
-	return all
+	return allowed
 }

@@ -40,6 +40,13 @@ type Target struct {
 	// AnySegment, with AnyQuery, numbers a segment of the path that differs each
 	// time too, from 1. A wildcard stands for it, so the fix is not Exact.
 	AnySegment int
+	// PathPattern is for a path that differs each time. It is URL's escaped path
+	// with * for each part that does, such as "/*/messages". It overrides
+	// AnySegment, and the fix is not Exact.
+	PathPattern string
+	// Guessed says that what differs each time is not known for sure, so that a
+	// fix which opens the target has a Doubt.
+	Guessed bool
 }
 
 // Line is a line of a mended file.
@@ -56,12 +63,20 @@ type Fix struct {
 	// Added holds the new lines in order, numbered as they stand in Text. It is
 	// empty if there was nothing to mend.
 	Added []Line
+	// Appendix has the same effect as Added when it is put at the end of the old
+	// file, which Added itself has not: it names the groups that its rules are for.
+	// It is empty for Compatible, whose lines must come first, if there was nothing
+	// to mend, and if the file would grow past MaxSize.
+	Appendix string
 	// Exact reports that no verdict moved but those of the targets and twins.
-	// It is false for Compatible and OptOut, with AnySegment, and where a wildcard
+	// It is false for Compatible and OptOut, for a path that varies, and where a wildcard
 	// rule is longer than a target: only an Allow with wildcards can outrank that.
 	Exact bool
 	// Consequences says, for the file's owner, what changes and for whom.
 	Consequences string
+	// Doubt says why a target may be refused all the same: it is Guessed, or only
+	// opening the whole site would allow it. It is empty if all were proved.
+	Doubt string
 }
 
 // Fix mends the file so that agent may request the targets, or for OptOut so
@@ -94,6 +109,12 @@ func (f *File) Fix(agent string, variant Variant, targets ...Target) (*Fix, erro
 	default:
 		return nil, fmt.Errorf("%q is not a variant of a fix", variant)
 	}
+	if m.err != nil {
+		return nil, m.err
+	}
+	if len(m.grants) == 0 && m.unfixable != "" {
+		return nil, errors.New(m.unfixable)
+	}
 	fix := m.render()
 	if len(fix.Text) > MaxSize {
 		return nil, ErrTooLarge
@@ -101,25 +122,11 @@ func (f *File) Fix(agent string, variant Variant, targets ...Target) (*Fix, erro
 	if err := m.prove(fix, variant); err != nil {
 		return nil, fmt.Errorf("no fix of this kind could be proved: %w", err)
 	}
-	return fix, nil
-}
-
-// goal is one request-target, in normal form, that is to be allowed.
-type goal struct {
-	target   string
-	anyQuery bool
-	segment  int // see Target.AnySegment
-}
-
-// around returns the goal's path before and after its varying segment, if it has one.
-func (g goal) around() (before, after string, varies bool) {
-	path, _, _ := strings.Cut(g.target, "?")
-	segments := strings.Split(path, "/")
-	if g.segment < 1 || g.segment >= len(segments) {
-		return "", "", false
+	if variant != Compatible {
+		fix.Appendix = m.appendix()
 	}
-	before = strings.Join(segments[:g.segment], "/") + "/"
-	return before, path[len(before)+len(segments[g.segment]):], true
+	fix.Doubt = m.doubt()
+	return fix, nil
 }
 
 // fixBuilder gathers the lines of one fix.
@@ -134,6 +141,23 @@ type fixBuilder struct {
 	tail   []string         // new lines at the end
 	exact  bool
 	notes  []string
+
+	size, padded int      // the bytes of the grants, and how many are padded
+	guessed      []string // the paths of the refused targets that are Guessed
+	unfixable    string   // why a refused target is not among the goals
+	err          error
+}
+
+func (m *fixBuilder) doubt() string {
+	var sentences []string
+	if m.unfixable != "" {
+		sentences = append(sentences, "This is not enough: "+m.unfixable+".")
+	}
+	if len(m.guessed) > 0 {
+		sentences = append(sentences, fmt.Sprintf("This may not be enough: %s may differ in each session, and one sight of a URL does not show "+
+			"for sure which part does.", list(m.guessed)))
+	}
+	return strings.Join(sentences, " ")
 }
 
 func (m *fixBuilder) note(format string, args ...any) {
@@ -142,46 +166,7 @@ func (m *fixBuilder) note(format string, args ...any) {
 	}
 }
 
-// setGoals sets the goals: every form of each target that is refused.
-func (m *fixBuilder) setGoals(targets []Target, refused func(*url.URL) bool) {
-	for _, t := range targets {
-		if !refused(t.URL) {
-			continue
-		}
-		sent := requestTarget(t.URL)
-		forms := []string{sent}
-		if !t.AnyQuery {
-			forms = append(forms, toggleTrailingSlash(sent))
-		}
-		for _, form := range forms {
-			for _, target := range []string{form, resolveDots(form)} {
-				g := goal{target: target, anyQuery: t.AnyQuery && strings.Contains(target, "?")}
-				if t.AnyQuery {
-					g.segment = t.AnySegment
-				}
-				if !slices.Contains(m.goals, g) {
-					m.goals = append(m.goals, g)
-				}
-			}
-		}
-	}
-}
-
 func (m *fixBuilder) refused(u *url.URL) bool { return !m.old.Decide(m.agent, u).Allowed }
-
-// toggleTrailingSlash adds a trailing slash to a target's path, or takes it away.
-func toggleTrailingSlash(target string) string {
-	path, _, _ := strings.Cut(target, "?")
-	query := target[len(path):]
-	switch {
-	case path == "/":
-		return target
-	case strings.HasSuffix(path, "/"):
-		return path[:len(path)-1] + query
-	default:
-		return path + "/" + query
-	}
-}
 
 // literal spells part of a target in normal form as a pattern.
 var literal = strings.NewReplacer("*", "%2A", "$", "%24").Replace
@@ -189,6 +174,9 @@ var literal = strings.NewReplacer("*", "%2A", "$", "%24").Replace
 func (m *fixBuilder) grant(allow bool, spelt string) string {
 	r := &rule{pattern: compile(spelt), spelt: spelt, allow: allow}
 	m.grants = append(m.grants, r)
+	if m.size += len(spelt); m.size > MaxSize {
+		m.err = ErrTooLarge
+	}
 	return r.String()
 }
 
@@ -203,14 +191,18 @@ func (m *fixBuilder) refusal(target string) *rule {
 
 // open returns the narrowest line that outranks a goal's refusal, and what it opens.
 func (m *fixBuilder) open(g goal, refusal *rule) (line, opens string) {
-	if before, after, varies := g.around(); varies {
-		end := "$"
-		if g.anyQuery {
-			end = "?"
+	if g.pattern != "" {
+		spelt, opens := literal(g.pattern), "every path like "+strings.ReplaceAll(g.pattern, wildcard, "…")
+		if _, query, has := strings.Cut(g.target, "?"); g.anyQuery {
+			spelt += "?"
+		} else if has {
+			spelt += "?" + literal(query) + "$"
+		} else {
+			spelt += "$"
 		}
 		m.exact = false
-		stars := strings.Repeat("*", max(1, refusal.length-len(literal(before+after)+end)))
-		return m.grant(true, literal(before)+stars+literal(after)+end), "every path like " + before + "…" + after
+		spelt = strings.Replace(spelt, wildcard, strings.Repeat("*", 1+max(0, refusal.length-len(spelt))), 1)
+		return m.grant(true, strings.ReplaceAll(spelt, wildcard, "*")), opens
 	}
 	if g.anyQuery {
 		path, _, _ := strings.Cut(g.target, "?")
@@ -222,8 +214,12 @@ func (m *fixBuilder) open(g goal, refusal *rule) (line, opens string) {
 	if short := refusal.length - len(spelt); short > 0 {
 		spelt = pad(g.target, short, refusal)
 		m.exact = false
-		m.note("Line %d is longer than any exact Allow for %s can be, so %s is padded with * and also opens other paths that fit it; "+
-			"to avoid that, shorten line %d instead.", refusal.line, g.target, spelt, refusal.line)
+		if m.padded++; m.padded > 2 {
+			m.note("More lines are padded in the same way.")
+		} else {
+			m.note("Line %d is longer than any exact Allow for %s can be, so %.200s is padded with * and also opens other paths that fit it; "+
+				"to avoid that, shorten line %d instead.", refusal.line, g.target, spelt, refusal.line)
+		}
 	}
 	return m.grant(true, spelt), g.target
 }
@@ -259,10 +255,19 @@ func pad(target string, n int, refusal *rule) string {
 func (m *fixBuilder) openGoals(place func(refusal *rule, line string)) []string {
 	var opened []string
 	for _, g := range m.goals {
-		if r := m.refusal(g.target); r != nil {
-			line, opens := m.open(g, r)
-			place(r, line)
+		var strongest *rule
+		for _, target := range g.instances() {
+			if r := m.refusal(target); r != nil && r.outranks(strongest) {
+				strongest = r
+			}
+		}
+		if strongest != nil {
+			line, opens := m.open(g, strongest)
+			place(strongest, line)
 			opened = append(opened, opens)
+		}
+		if m.err != nil {
+			break
 		}
 	}
 	return opened

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // Problem is a kind of mistake in a file.
@@ -21,6 +23,7 @@ const (
 	ProblemAgentName   Problem = "agent-name"
 	ProblemJoinedGroup Problem = "joined-group"
 	ProblemDelay       Problem = "bad-crawl-delay"
+	ProblemSpace       Problem = "unusual-space"
 )
 
 // maxWarnings bounds the warnings of each kind.
@@ -91,6 +94,9 @@ func (l *linter) checkRecords(f *File) {
 	var previous record // the last that the parser understood
 	var lastAgent record
 	for r := range f.records {
+		if meant, spoilt := l.checkSpaces(r); spoilt {
+			r = meant // so that no other advice is about the same character
+		}
 		switch r.field {
 		case fieldOther:
 			l.checkSpelling(r)
@@ -123,6 +129,36 @@ func (l *linter) checkRecords(f *File) {
 	}
 }
 
+// checkSpaces warns of a directive that is spoilt by a space other than ASCII's,
+// or by an invisible character, as text copied from a web page often is. It
+// returns the record that was meant. Inside a pattern, such a character is left alone.
+func (l *linter) checkSpaces(r record) (meant record, spoilt bool) {
+	var found rune
+	trim := func(s string) string {
+		if !utf8.ValidString(s) {
+			s = strings.ReplaceAll(s, "\xA0", "\u00A0") // as Latin-1 saves it
+		}
+		return strings.TrimFunc(s, func(c rune) bool {
+			unusual := c > unicode.MaxASCII && unicode.In(c, unicode.Zs, unicode.Cf)
+			if unusual {
+				found = c
+			}
+			return unusual || c <= ' '
+		})
+	}
+	name, value := trim(r.name), trim(r.value)
+	if found == 0 || !r.colon {
+		return r, false
+	}
+	line := strings.TrimSpace(name + ": " + value)
+	if meant, _ = parseRecord(r.line, line); meant.field == fieldOther {
+		return meant, true
+	}
+	l.warn(r.line, ProblemSpace, "this line has a non-breaking space or an invisible character (%U), which crawlers take for part of the text; "+
+		"delete the line and type it again with plain spaces, as %.200q", found, line)
+	return meant, true
+}
+
 func (l *linter) checkPattern(r record) {
 	switch {
 	case r.value == "" || r.value[0] == '/':
@@ -136,6 +172,9 @@ func (l *linter) checkPattern(r record) {
 }
 
 func (l *linter) checkSpelling(r record) {
+	if l.counts[ProblemMisspelt] >= maxWarnings {
+		return
+	}
 	name := r.name
 	if before, _, found := strings.Cut(strings.ReplaceAll(name, "\t", " "), " "); found && nearestDirective(name) == "" {
 		name = before // as in "Disallow /x"

@@ -30,6 +30,10 @@ func compile(spelt string) pattern {
 		// A literal "*" or "$" ranks as the three octets it is written with.
 		p.length += 2 * (strings.Count(p.text, "*") + strings.Count(body, "%24"))
 	}
+	// A run of wildcards matches what one does, and must not cost more.
+	for p.wild && strings.Contains(p.text, wildcard+wildcard) {
+		p.text = strings.ReplaceAll(p.text, wildcard+wildcard, wildcard)
+	}
 	return p
 }
 

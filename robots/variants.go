@@ -47,12 +47,16 @@ func (m *fixBuilder) narrowest(targets []Target) {
 	m.setGoals(targets, m.refused)
 	opened := m.openGoals(m.insert)
 	m.lead(opened, m.audience())
+	var anyQuery []string
 	for _, r := range m.grants {
-		if strings.HasSuffix(r.spelt, "?") {
-			m.note("Some parsers older than RFC 9309 drop the final ? of %s, and so open longer paths too.", r.spelt)
+		if strings.HasSuffix(r.spelt, "?") && !r.wild {
+			anyQuery = append(anyQuery, r.spelt)
 		} else {
 			m.note("Parsers older than RFC 9309 take $ and * literally, so those lines change nothing for them.")
 		}
+	}
+	if len(anyQuery) > 0 {
+		m.note("Some parsers older than RFC 9309 drop the final ? of %s, and so open longer paths too.", list(anyQuery))
 	}
 }
 
@@ -93,8 +97,11 @@ func (m *fixBuilder) compatible(targets []Target) {
 		if g.anyQuery {
 			prefix, _, _ = strings.Cut(prefix, "?")
 		}
-		if before, _, varies := g.around(); varies {
-			prefix = before
+		if g.pattern != "" {
+			if prefix, _, _ = strings.Cut(g.pattern, wildcard); prefix == "/" {
+				m.err = fmt.Errorf("the start of %s differs in each session, so for first-match parsers only opening the whole site would allow it", g.target)
+				return
+			}
 		}
 		var top *rule
 		switch {
@@ -102,7 +109,7 @@ func (m *fixBuilder) compatible(targets []Target) {
 			continue
 		case !e.first(firstMatchTarget(g.target)).allowsFirst():
 			top = &e.rules[0].rule
-		case m.refusal(g.target) != nil:
+		case slices.ContainsFunc(g.instances(), func(target string) bool { return m.refusal(target) != nil }):
 			top = m.old.rulesOf(m.token)[0]
 		default:
 			continue

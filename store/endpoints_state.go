@@ -98,7 +98,7 @@ type pendingUpdate struct {
 // saveState writes a pendingUpdate, unless the row has changed since it was read.
 var saveState = `
 	WITH e AS (
-		UPDATE endpoints SET ` + joinColumns(new(state).savedColumns(), func(i int, sql string) string { return fmt.Sprintf("%s = $%d", sql, i+8) }) + `
+		UPDATE endpoints SET ` + joinColumns(new(state).savedColumns(), func(i int, sql string) string { return fmt.Sprintf("%s = $%d", sql, i+10) }) + `
 		WHERE id = $1 AND xmin = $2 RETURNING observation_id, card_id
 	), o AS (
 		UPDATE observations SET reads = reads + 1, longest_gap = greatest(longest_gap, $3::timestamptz - until_at), until_at = greatest(until_at, $3)
@@ -107,7 +107,9 @@ var saveState = `
 		UPDATE cards SET until_at = greatest(until_at, $3) WHERE $5 AND id = (SELECT card_id FROM e)
 	), v AS (
 		UPDATE verdicts SET times = times + 1, until_at = greatest(until_at, $3),
-			fetched_at = coalesce(($7::timestamptz[])[array_position($6::bytea[], key)], fetched_at)
+			fetched_at = coalesce(($7::timestamptz[])[array_position($6::bytea[], key)], fetched_at),
+			later_urls = CASE WHEN purpose = 'hop' THEN (($8::text[])[array_position($6::bytea[], key)] || later_urls)[1:2] END,
+			message = ($9::boolean[])[array_position($6::bytea[], key)]
 		WHERE endpoint_id = $1 AND open AND key = ANY($6) AND EXISTS (SELECT FROM e)
 	)
 	SELECT EXISTS (SELECT FROM e)`
@@ -115,10 +117,12 @@ var saveState = `
 func (u *pendingUpdate) args() []any {
 	e, o := &u.state, u.outcome
 	keys, fetches := make([][]byte, len(o.SeenAgain)), make([]*time.Time, len(o.SeenAgain))
+	urls, messages := make([]string, len(o.SeenAgain)), make([]bool, len(o.SeenAgain))
 	for i, seen := range o.SeenAgain {
+		urls[i], messages[i] = storable(seen.URL), seen.Message
 		keys[i], fetches[i] = seen.Key, seen.FetchedAt
 	}
-	return appendFields([]any{e.id, e.version, e.CheckedAt, !o.NewObservation, o.SameCard, keys, fetches}, e.savedColumns())
+	return appendFields([]any{e.id, e.version, e.CheckedAt, !o.NewObservation, o.SameCard, keys, fetches, urls, messages}, e.savedColumns())
 }
 
 // saveStates saves visits that saw nothing new, in one round trip and one commit.

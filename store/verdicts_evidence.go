@@ -64,6 +64,8 @@ type Evidence struct {
 	// Hops are the other URLs that the latest visit to get that far needed.
 	// CardRulings are those on the way to the card in force.
 	Hops, CardRulings []Ruling
+	// SeenHops has Hops and some before them, newest first, to show what differs in each session.
+	SeenHops []Hop
 	// History holds the latest rulings, newest first, of HistoryTotal.
 	History      []Ruling
 	HistoryTotal int
@@ -95,8 +97,11 @@ func (s *Store) Evidence(ctx context.Context, endpoint int64, history int) (e Ev
 			return err
 		}
 		const rulings = `SELECT ` + rulingColumns + ` FROM verdicts v WHERE endpoint_id = $1 `
-		hops, err := lastHops(ctx, tx, []int64{endpoint})
-		if e.Hops = hops[endpoint]; err != nil {
+		if e.Hops, err = collect(ctx, tx, scanRuling, rulings+`AND purpose = 'hop' AND until_at = `+lastReach("$1")+` ORDER BY id`, endpoint); err != nil {
+			return err
+		}
+		hops, err := seenHops(ctx, tx, []int64{endpoint})
+		if e.SeenHops = hops[endpoint]; err != nil {
 			return err
 		}
 		if e.CardRulings, err = collect(ctx, tx, scanRuling, rulings+`AND purpose = 'card' AND open ORDER BY id`, endpoint); err != nil {

@@ -15,8 +15,8 @@ type Need struct {
 	// RefusedBy that ruling's FileURL. They are zero if no rule did.
 	Refusal   int64
 	RefusedBy string
-	// Hops are as in Evidence.
-	Hops []Ruling
+	// Hops are Evidence.SeenHops.
+	Hops []Hop
 	// RecheckAt and PausedUntil are as in Evidence.
 	RecheckAt, PausedUntil *time.Time
 }
@@ -24,7 +24,7 @@ type Need struct {
 // Needs returns the Need of each of the endpoints that is listed and can be dialled, in their order.
 func (s *Store) Needs(ctx context.Context, endpoints []int64) (needs []Need, err error) {
 	err = s.inReadTx(ctx, func(tx pgx.Tx) error {
-		hops, err := lastHops(ctx, tx, endpoints)
+		hops, err := seenHops(ctx, tx, endpoints)
 		if err != nil {
 			return err
 		}
@@ -41,22 +41,4 @@ func (s *Store) Needs(ctx context.Context, endpoints []int64) (needs []Need, err
 		return err
 	})
 	return needs, err
-}
-
-// lastHops returns, by endpoint, the other URLs that its latest visit to get that far needed.
-func lastHops(ctx context.Context, q querier, endpoints []int64) (map[int64][]Ruling, error) {
-	var (
-		endpoint int64
-		hop      Ruling
-	)
-	hops := map[int64][]Ruling{}
-	rows, _ := q.Query(ctx, `SELECT `+rulingColumns+`, v.endpoint_id FROM verdicts v
-		WHERE v.endpoint_id = ANY($1) AND v.purpose = 'hop' AND v.until_at = (
-			SELECT max(until_at) FROM verdicts WHERE endpoint_id = v.endpoint_id AND (purpose = 'hop' OR (purpose = 'endpoint' AND allowed)))
-		ORDER BY v.id`, endpoints) // the rows carry the error too
-	_, err := pgx.ForEachRow(rows, append(hop.fields(), &endpoint), func() error {
-		hops[endpoint] = append(hops[endpoint], hop)
-		return nil
-	})
-	return hops, err
 }

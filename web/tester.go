@@ -9,14 +9,20 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/mcpmonitor/mcp-monitor/internal/obey"
+	"github.com/mcpmonitor/mcp-monitor/internal/decide"
 	"github.com/mcpmonitor/mcp-monitor/internal/plain"
 	"github.com/mcpmonitor/mcp-monitor/internal/weburl"
 	"github.com/mcpmonitor/mcp-monitor/robots"
+	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
-// testerMostWork bounds a file's lines times the bytes of the URLs, which is what deciding costs.
-const testerMostWork = 50_000_000
+// What one test may cost. Work is a file's lines times the bytes of the URLs,
+// each of which counts as testerURLWork bytes more.
+const (
+	testerMostLines = 50_000
+	testerMostWork  = 15_000_000
+	testerURLWork   = 100
+)
 
 var testerView = newView[testerPage]("tester")
 
@@ -37,7 +43,9 @@ type testerResult struct {
 	ManyOrigins bool
 	Warnings    []robots.Warning
 	Listing     fileListing
-	Fixes       *fixChoice
+	// Fixes is set if a URL is refused, and OptOut if none is.
+	Fixes  *fixChoice
+	OptOut *fixOffer
 	// Link is empty if the file is too large to share.
 	Link, Command string
 }
@@ -56,7 +64,18 @@ func (p testerPage) Editable() string {
 	if utf8.ValidString(p.File) && !strings.Contains(p.File, "\x00") {
 		return p.File
 	}
-	return strings.ToValidUTF8(strings.Join(robots.Parse([]byte(p.File)).Lines(), "\n"), "\uFFFD")
+	// In a rule, a byte and its percent-encoding mean the same.
+	var b strings.Builder
+	for text := strings.Join(robots.Parse([]byte(p.File)).Lines(), "\n"); text != ""; {
+		r, size := utf8.DecodeRuneInString(text)
+		if r == utf8.RuneError && size == 1 {
+			fmt.Fprintf(&b, "%%%02X", text[0])
+		} else {
+			b.WriteRune(max(r, '\x01')) // a page cannot hold NUL, and the parser trims both
+		}
+		text = text[size:]
+	}
+	return b.String()
 }
 
 // tester decides URLs by a file that it is given, or has stored. It fetches nothing and keeps nothing.
@@ -87,28 +106,29 @@ func (s *site) tester(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (f *testerForm) test(base string) (*testerResult, error) {
-	token := agentToken.FindStringSubmatch(f.Agent)
-	if token == nil {
-		return nil, badRequest("“%s” is not an agent's name. Write letters, digits, - and _, such as histor, or * for any crawler.", plain.Clip(f.Agent, 100))
+	bound, err := f.agent()
+	if err != nil {
+		return nil, err
 	}
-	agent, file := token[1], robots.Parse([]byte(f.File))
+	agent, file := bound.Token, robots.Parse([]byte(f.File))
 	var (
 		texts []string
 		size  int
 	)
 	for text := range strings.FieldsFuncSeq(f.URLs, func(r rune) bool { return r == '\n' || r == '\r' }) {
 		if text = strings.TrimFunc(text, func(r rune) bool { return unicode.In(r, unicode.White_Space, unicode.Cf) }); text != "" {
-			texts, size = append(texts, text), size+min(len(text), testerLongestURL)
+			texts, size = append(texts, text), size+testerURLWork+min(len(text), testerLongestURL)
 		}
 		if len(texts) > testerMostURLs {
 			return nil, badRequest("The tester takes %d URLs at most; monitor robots takes any number.", testerMostURLs)
 		}
 	}
-	if len(file.Lines())*size > testerMostWork {
+	if lines := len(file.Lines()); lines > testerMostLines {
+		return nil, badRequest("The tester takes a file of 50,000 lines at most; monitor robots takes any.")
+	} else if lines*size > testerMostWork {
 		return nil, badRequest("These URLs are too many or too long for so large a file. Test fewer at a time, or use monitor robots.")
 	}
 
-	bound := obey.Named(agent, f.siteAgent)
 	result := &testerResult{Warnings: file.Lint(agent)}
 	var (
 		urls         []*url.URL
@@ -126,15 +146,21 @@ func (f *testerForm) test(base string) (*testerResult, error) {
 		row.FirstMatch, cause = bound.FirstMatch(file, u)
 		row.Text, row.Differs, result.WhyGroup = row.Verdict.URL, strings.ReplaceAll(string(cause), "-", " "), row.WhyGroup
 		if !row.Verdict.Allowed {
-			refused = append(refused, robots.Target{URL: u})
+			ledTo := f.Ruling != nil && f.Ruling.Purpose == store.PurposeHop && f.Ruling.URL == text
+			refused = append(refused, robots.Target{URL: u, Guessed: ledTo || decide.HoldsRandomID(u)})
 		}
 		result.Rows, urls, explanations = append(result.Rows, row), append(urls, u), append(explanations, row.Explanation)
 	}
 	result.Listing = listFile(file, explanations...)
 	result.answer(agent, explanations, len(refused))
+	if strings.TrimSpace(f.File) == "" && len(urls) > 0 {
+		result.Answer += " The file is empty."
+	}
 	result.command(agent, urls)
 	if len(refused) > 0 {
 		result.Fixes = offerFixes(file, bound, refused, "")
+	} else if agent != "*" {
+		result.OptOut = new(offerFix(file, bound, robots.OptOut, nil, ""))
 	}
 	if link := f.link(); link != "" {
 		result.Link = base + link

@@ -13,6 +13,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/egress"
+	"github.com/mcpmonitor/mcp-monitor/internal/sim"
+	"github.com/mcpmonitor/mcp-monitor/internal/testenv/rig"
 	"github.com/mcpmonitor/mcp-monitor/robots"
 )
 
@@ -39,7 +42,19 @@ func TestTheTesterDecidesSharesAndKeepsNothing(t *testing.T) {
 	if shared := site.page(link); shared != first.body {
 		t.Errorf("the link shows another result: %s", shared)
 	}
-	expect(site.get(link[:len(link)-3]), 400, "damaged")
+	for end := len("/tester?a"); end < len(link); end++ {
+		expect(site.get(link[:end]), 400, "cut short")
+	}
+	for _, agent := range []string{egress.UserAgent("1.2", "histor", "https://monitor.example", "a@b.example"), "User-Agent: mcp-monitor/dev (histor)", "MCP-Monitor"} {
+		expect(ask("User-agent: histor\nDisallow: /a\nUser-agent: mcp-monitor\nDisallow: /b", "/a\n/b\n/c", agent), 200, "histor may not request 2 of the 3")
+	}
+	expect(ask("User-agent: *\nDisallow: /\nUser-agent: histor\nAllow: /", "/a", egress.UserAgent("1", "*", "", "a@b.example")), 200, "no group names may not request")
+	expect(ask("User-agent: bingbot\nDisallow: /", "/a", "Mozilla/5.0 (compatible; bingbot/2.0; +https://b.example)"), 200, "bingbot may not request")
+	expect(ask("User-agent: histor\nAllow: /a", "/a", ""), 200, "Opt out altogether", "Disallow: /**")
+	expect(ask("User-agent: *\nDisallow: /caf\xe9", "/caf%E9", ""), 200, "may not request", "Disallow: /caf%E9</textarea>")
+	expect(ask(strings.Repeat("\n", testerMostLines+1), "/a", ""), 400, "50,000 lines at most")
+	expect(ask(strings.Repeat("\n", 5000), strings.Repeat("/a\n", 50), ""), 400, "too many or too long")
+	expect(ask("User-agent: *\nDisallow: /"+strings.Repeat("\n", fixMostLines), "/a", ""), 200, "may not request", "10,000 lines at most")
 	expect(ask(whyRobots, "/api/mcp", "Googlebot/2.1"), 200, "Googlebot may request /api/mcp")
 	expect(ask("User-agent: *", "/", "$(id)"), 400, "is not an agent", "User-agent: *</textarea>")
 	expect(ask("", strings.Repeat("/a\n", 51), ""), 400, "50 URLs at most")
@@ -68,13 +83,69 @@ func TestTheTesterDecidesSharesAndKeepsNothing(t *testing.T) {
 	upload, _ := form.CreateFormFile("upload", "robots.txt")
 	_, _ = upload.Write([]byte("\xff\xfe" + strings.Join(strings.Split("User-agent: *\r\nDisallow: /a", ""), "\x00") + "\x00"))
 	_ = form.WriteField("urls", "/a")
+	_ = form.WriteField("stored", "weather.example")
 	_ = form.Close()
 	req, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, site.URL+"/tester", &body)
 	req.Header.Set("Content-Type", form.FormDataContentType())
-	expect(site.do(req), 200, "line 2, “Disallow: /a”, forbids it", "Disallow: /a</textarea>")
+	expect(site.do(req), 200, "line 2, “Disallow: /a”, forbids it", "Disallow: /a</textarea>", `name="stored" value=""`)
 
 	if r.Rows() != rows || len(r.Requests()) != requests {
 		t.Error("the tester stored or fetched something")
+	}
+}
+
+func TestALinkToALargeStoredFileCannotBeCutUnnoticed(t *testing.T) {
+	t.Parallel()
+	file, random := []byte("User-agent: *\nDisallow: /mcp\n"), rand.New(rand.NewPCG(1, 2))
+	for range 1000 {
+		file = fmt.Appendf(file, "Disallow: /%x\n", random.Uint64())
+	}
+	r := rig.New(t)
+	r.Add("test/large", "https://large.example/mcp", sim.Server{})
+	r.SetRobots("https://large.example", sim.Robots{Body: string(file)})
+	r.Count(`SELECT setval(pg_get_serial_sequence('verdicts', 'id'), 110)`)
+	r.Sweep()
+	site := serveSite(t, r)
+	link := strings.TrimPrefix(whyPart(t, site.page("/tester?stored=large.example"), `id="tester-share" href="(.*?)"`), site.URL)
+	site.page(link, "may not request /mcp")
+	site.page("/tester?agent=histor&urls=%2Fmcp&verdict=111", "may not request /mcp") // as the first release wrote it
+	for end := len("/tester?a"); end < len(link); end++ {
+		if got := site.get(link[:end]); got.status != 400 || !strings.Contains(got.body, "cut short") {
+			t.Errorf("%s got %d", link[:end], got.status)
+		}
+	}
+}
+
+// BenchmarkTheCostliestTests runs files that are made to be slow, at the limits.
+func BenchmarkTheCostliestTests(b *testing.B) {
+	long := "/" + strings.Repeat("a", 2000)
+	for _, c := range []struct {
+		name, line, url string
+		lines, urls     int
+	}{
+		{"most lines", "Disallow:/", "/a", 47_000, 2},
+		{"most misspelt", "Dxsxlxw:/", "/a", 49_000, 2},
+		{"most mended", "Disallow:/*a", "/a", fixMostLines - 1, 14},
+		{"most URLs", "Disallow:/*a", "/a", 2800, 50},
+		{"longest URLs", "Disallow:/" + strings.Repeat("*a", 1800), long, 140, 17},
+		{"near misses", "Disallow:/*" + strings.Repeat("a", 40) + "b\nDisallow:/", long, 1200, 1},
+		{"longest rule", "Disallow:/" + strings.Repeat("*", 500_000), "/a", 1, 50},
+		{"most tags", strings.Repeat("<b>Allow:", 50_000) + "<b>Disallow:/", "/a", 1, 50},
+	} {
+		form := testerForm{Agent: "histor", File: "User-agent: *\n" + strings.Repeat(c.line+"\n", c.lines)}
+		if c.name == "most tags" {
+			form.File = "<pre>" + form.File
+		}
+		for i := range c.urls {
+			form.URLs += fmt.Sprintln(c.url + fmt.Sprint(i))
+		}
+		b.Run(c.name, func(b *testing.B) {
+			for b.Loop() {
+				if _, err := form.test(""); err != nil {
+					b.Log(err)
+				}
+			}
+		})
 	}
 }
 

@@ -2,16 +2,19 @@ package web
 
 import (
 	"bytes"
+	"cmp"
 	"compress/zlib"
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"net/http"
 	"net/url"
 	"regexp"
 	"strings"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/obey"
 	"github.com/mcpmonitor/mcp-monitor/internal/plain"
 	"github.com/mcpmonitor/mcp-monitor/internal/survey"
 	"github.com/mcpmonitor/mcp-monitor/robots"
@@ -47,6 +50,9 @@ func (s *site) readTesterForm(r *http.Request) (f testerForm, err error) {
 		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 			return f, err
 		}
+		if r.Method != http.MethodPost {
+			return f, errLinkCut
+		}
 		return f, badRequest("The form could not be read; please send it again.")
 	}
 	// A browser sends each line break of a text area as CRLF, whatever was pasted.
@@ -58,10 +64,12 @@ func (s *site) readTesterForm(r *http.Request) (f testerForm, err error) {
 	case noUpload == nil && header.Filename != "":
 		defer upload.Close()
 		text, err := io.ReadAll(upload)
-		f.File = string(text)
+		f.File, f.Stored = string(text), ""
 		return f, err
 	case f.Stored != "":
 		err = s.pickStored(r, &f)
+	case r.Form.Has("check") && r.FormValue("check") != linkCheck(r.Form):
+		err = errLinkCut
 	case r.Form.Has("verdict"):
 		var id int64
 		if id, err = recordID(r, "verdict"); err == nil {
@@ -69,8 +77,24 @@ func (s *site) readTesterForm(r *http.Request) (f testerForm, err error) {
 		}
 	case r.Form.Has("z"):
 		f.File, err = unpackFile(r.FormValue("z"))
+	case r.Method != http.MethodPost && !r.Form.Has("file") && (f.URLs != "" || startsLikeLink(r.URL.RawQuery)):
+		err = errLinkCut
 	}
 	return f, err
+}
+
+var errLinkCut = badRequest("Nothing was tested, because this link does not hold its robots.txt; it was probably cut short. Ask for it again, or paste the file.")
+
+// startsLikeLink reports whether a query could be the first part of a shared link's.
+func startsLikeLink(query string) bool {
+	const start = "agent="
+	return query != "" && strings.HasPrefix(start, query[:min(len(query), len(start))])
+}
+
+// linkCheck is the checksum of a link that names a stored file. It stands before
+// the file's number, which would name another file if it were cut.
+func linkCheck(query url.Values) string {
+	return fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(query.Get("verdict"))))
 }
 
 func ignoreError(err, harmless error) error {
@@ -150,11 +174,13 @@ func unpackFile(packed string) (string, error) {
 }
 
 // link returns a path that asks the same again, or "" if the form does not fit in one.
+// The file comes last, so that no cut can go unnoticed.
 func (f *testerForm) link() string {
 	query := url.Values{"agent": {f.Agent}, "urls": {f.URLs}, "z": {packFile(f.File)}}
 	if len(query.Encode()) > testerLongestLink && f.Ruling != nil {
 		query.Del("z")
 		query.Set("verdict", fmt.Sprint(f.Ruling.ID))
+		query.Set("check", linkCheck(query))
 		if f.newest {
 			query.Set("newest", "1")
 		}
@@ -165,8 +191,23 @@ func (f *testerForm) link() string {
 	return ""
 }
 
-// agentToken finds the name in an agent, as in "histor/1.0".
-var agentToken = regexp.MustCompile(`^(\*$|[A-Za-z0-9_-]{1,100})([/ ]|$)`)
+// agentToken finds the name in an agent, as in "histor/1.0" and "Mozilla/5.0 (compatible; bingbot/2.0)".
+var agentToken = regexp.MustCompile(`^(?i:user-agent:\s*)?["']?(?:Mozilla/.*compatible;\s*)?(\*$|[\w.-]{1,100})([/ ;)"']|$)`)
+
+// agent returns whom the form asks about. Our own name and our whole User-Agent mean our crawler.
+func (f *testerForm) agent() (obey.Agent, error) {
+	if monitor, ok := obey.FromUserAgent(f.Agent); ok {
+		return monitor, nil
+	}
+	switch token := agentToken.FindStringSubmatch(f.Agent); {
+	case token == nil:
+		return obey.Agent{}, badRequest("“%s” is not an agent's name. Write letters, digits, - and _, such as histor, or * for any crawler.", plain.Clip(f.Agent, 100))
+	case strings.EqualFold(token[1], obey.Name):
+		return obey.Monitor(cmp.Or(f.siteAgent, obey.DefaultToken)), nil
+	default:
+		return obey.Named(token[1], f.siteAgent), nil
+	}
+}
 
 // testedURL reads a whole URL, one with no scheme, or a path.
 func testedURL(text string) (*url.URL, error) {

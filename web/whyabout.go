@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/egress"
+	"github.com/mcpmonitor/mcp-monitor/internal/obey"
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
@@ -19,6 +20,7 @@ var whyAboutView = newView[whyAboutPage]("whyabout")
 type whyAboutPage struct {
 	Agent, UserAgent     string
 	Contact, ContactLink string
+	OptOut               string
 	// Often says when sweeps run, to follow "We visit".
 	Often         string
 	PerHost       int
@@ -45,7 +47,7 @@ func (s *site) whyAbout(w http.ResponseWriter, r *http.Request) error {
 	page := whyAboutPage{
 		Agent: crawl.Agent, UserAgent: egress.UserAgent(s.Version, crawl.Agent, crawl.PublicURL, crawl.Contact),
 		Contact: strings.TrimSpace(cmp.Or(s.Settings.Contact, crawl.Contact)), PerHost: crawl.PerHost, FixedSchedule: crawl.FixedSchedule,
-		Often: "once in each sweep",
+		Often: "once in each sweep", OptOut: obey.OptOut(crawl.Agent),
 	}
 	if hours := everyHours.FindStringSubmatch(crawl.Schedule); hours != nil {
 		page.Often = "every " + hours[1] + " hours"

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/decide"
 	"github.com/mcpmonitor/mcp-monitor/internal/gate"
@@ -160,8 +159,8 @@ func (c *whyCase) findRefusal(own *whyRuling) {
 	if own.refuses() {
 		c.Ruling = own
 	}
-	for _, hop := range hopURLs(c.Hops) {
-		if r := c.Ruling; !r.refuses() && r.HasFile && weburl.SameOrigin(hop, r.url) && !obey.Monitor(r.Agent).Decide(r.file, hop).Allowed {
+	for _, seen := range slices.Backward(c.SeenHops) {
+		if r, hop := c.Ruling, seen.URLs[0]; seen.Current && !r.refuses() && r.HasFile && weburl.SameOrigin(hop, r.url) && !obey.Monitor(r.Agent).Decide(r.file, hop).Allowed {
 			r.Purpose = store.PurposeHop
 			r.explain(hop)
 		}
@@ -231,10 +230,13 @@ func (c *whyCase) explainRefusal(endpoint *url.URL) {
 	what, file := "it", "its robots.txt"
 	if r.Purpose == store.PurposeHop {
 		what = plain.Clip(r.url.EscapedPath(), 100) + ", which it redirects to"
-		if session := decide.NamesSession(endpoint, r.url); c.Transport == "sse" && (session || !samePathButSlash(endpoint, r.url)) {
-			what = plain.Clip(r.url.EscapedPath(), 100) + ", its message URL or a redirect on the way there"
-		} else if session {
+		if slices.ContainsFunc(c.SeenHops, func(hop store.Hop) bool {
+			return hop.Message && slices.ContainsFunc(hop.URLs, func(u *url.URL) bool { return u.String() == r.url.String() })
+		}) {
 			what = plain.Clip(r.url.EscapedPath(), 100) + ", where it sends us next"
+			if c.Transport == "sse" {
+				what = plain.Clip(r.url.EscapedPath(), 100) + ", its message URL or a redirect on the way there"
+			}
 		}
 		if !weburl.SameOrigin(endpoint, r.url) {
 			file = plain.Clip(r.FileURL, 200)
@@ -249,11 +251,6 @@ func (c *whyCase) explainRefusal(endpoint *url.URL) {
 		c.Answer += " That file is our last copy: the site now answers " + r.StandIn + " in its place."
 	}
 
-	c.NeedsMessageURL = c.Transport == "sse" &&
-		!slices.ContainsFunc(hopURLs(c.Hops), func(hop *url.URL) bool { return decide.NamesSession(endpoint, hop) })
-	c.closed = closedPaths{file: r.file, agent: obey.Monitor(r.Agent), host: gate.HostName(r.url), targets: fixTargets(endpoint, r.url, c.Hops)}
-}
-
-func samePathButSlash(a, b *url.URL) bool {
-	return strings.TrimRight(a.Path, "/") == strings.TrimRight(b.Path, "/")
+	c.NeedsMessageURL = c.Transport == "sse" && !slices.ContainsFunc(c.SeenHops, func(hop store.Hop) bool { return hop.Current && hop.Message })
+	c.closed = closedPaths{file: r.file, agent: obey.Monitor(r.Agent), host: gate.HostName(r.url), targets: decide.FixTargets(endpoint, r.url, c.SeenHops)}
 }

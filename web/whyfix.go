@@ -2,6 +2,7 @@ package web
 
 import (
 	"bytes"
+	"errors"
 	"html/template"
 	"strings"
 	"unicode/utf8"
@@ -12,6 +13,30 @@ import (
 
 // largestCopied is the largest mended file that a page holds for its copy button.
 const largestCopied = 64 << 10
+
+// What one fix may cost. Work is a file's lines times the bytes of the targets,
+// each of which counts as fixTargetWork bytes more.
+const (
+	fixMostLines        = 10_000
+	fixMostWork         = 5_000_000
+	fixMostDownloadWork = 50_000_000 // a download is one variant, and a page four
+	fixTargetWork       = 20
+)
+
+// fixWithin is agent.Fix, unless that would take more than mostWork.
+func fixWithin(mostWork int, file *robots.File, agent obey.Agent, variant robots.Variant, targets []robots.Target) (*robots.Fix, error) {
+	size := 0
+	for _, t := range targets {
+		size += fixTargetWork + len(t.URL.RequestURI())
+	}
+	switch lines := len(file.Lines()); {
+	case lines > fixMostLines:
+		return nil, errors.New("this site mends files of 10,000 lines at most; monitor robots --fix takes longer ones")
+	case lines*size > mostWork && variant != robots.OptOut:
+		return nil, errors.New("the URLs are too many or too long for so large a file; mend fewer at a time, or use monitor robots --fix")
+	}
+	return agent.Fix(file, variant, targets...)
+}
 
 // fixChoice is the narrowest fix, and the other ways to change the file.
 type fixChoice struct {
@@ -34,7 +59,7 @@ type fixOffer struct {
 func offerFix(file *robots.File, agent obey.Agent, variant robots.Variant, targets []robots.Target, download string) fixOffer {
 	o := fixOffer{Variant: variant, ID: string(variant)}
 	var err error
-	if o.Fix, err = agent.Fix(file, variant, targets...); err != nil {
+	if o.Fix, err = fixWithin(fixMostWork, file, agent, variant, targets); err != nil {
 		o.Problem = err.Error()
 		return o
 	}
@@ -68,20 +93,13 @@ func offerFixes(file *robots.File, agent obey.Agent, targets []robots.Target, do
 	return choice
 }
 
-// NewLines returns the added lines, for the clipboard.
-func (o fixOffer) NewLines() string {
-	var b strings.Builder
-	for _, line := range o.Added {
-		b.WriteString(line.Text + "\n")
-	}
-	return b.String()
-}
-
 // Whole returns the mended file for the clipboard, or nothing if a page cannot carry it unchanged.
 func (o fixOffer) Whole() template.HTML {
 	if len(o.Text) > largestCopied || !utf8.Valid(o.Text) || bytes.IndexByte(o.Text, 0) >= 0 {
 		return ""
 	}
+	// An editor keeps its file's own byte order mark, and a second would spoil the first line.
+	text := strings.TrimPrefix(string(o.Text), "\uFEFF")
 	// An HTML parser turns a plain CR into LF.
-	return template.HTML(strings.ReplaceAll(template.HTMLEscapeString(string(o.Text)), "\r", "&#13;"))
+	return template.HTML(strings.ReplaceAll(template.HTMLEscapeString(text), "\r", "&#13;"))
 }

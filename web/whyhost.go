@@ -61,20 +61,6 @@ func gatewayNoteFor(host store.HostSummary, own int, link string) *gatewayNote {
 	return &gatewayNote{Host: host.Name, Others: host.Servers - own, Link: link}
 }
 
-// fixTargets returns the URLs on a file's origin that a read of an endpoint is known to need.
-func fixTargets(endpoint, file *url.URL, hops []store.Ruling) []robots.Target {
-	return decide.FixTargets(endpoint, file, hopURLs(hops))
-}
-
-func hopURLs(hops []store.Ruling) (urls []*url.URL) {
-	for _, hop := range hops {
-		if u, err := url.Parse(hop.URL); err == nil {
-			urls = append(urls, u)
-		}
-	}
-	return urls
-}
-
 // refusingFiles returns a hostFix, not yet worked out, for each file that refused one of the endpoints.
 func (s *site) refusingFiles(query string, needs []store.Need) (files []*hostFix) {
 	byURL := map[string]*hostFix{}
@@ -123,7 +109,7 @@ func (s *site) closedPaths(ctx context.Context, f *hostFix, needs []store.Need, 
 		if err != nil {
 			continue
 		}
-		targets := fixTargets(weburl.Normalize(endpoint), origin, need.Hops)
+		targets := decide.FixTargets(weburl.Normalize(endpoint), origin, need.Hops)
 		if len(targets) > 0 {
 			servers[need.Server] = true
 		}
@@ -182,7 +168,7 @@ func (s *site) whyFix(w http.ResponseWriter, r *http.Request) error {
 	if len(closed.targets) == 0 {
 		return notFound("No rule in our newest copy refuses that, so there is nothing to mend.")
 	}
-	fix, err := closed.agent.Fix(closed.file, cmp.Or(robots.Variant(r.FormValue("variant")), robots.Narrowest), closed.targets...)
+	fix, err := fixWithin(fixMostDownloadWork, closed.file, closed.agent, cmp.Or(robots.Variant(r.FormValue("variant")), robots.Narrowest), closed.targets)
 	if err != nil {
 		return notFound(fmt.Sprintf("There is no fix of that kind: %v.", err))
 	}

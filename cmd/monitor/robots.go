@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/decide"
 	"github.com/mcpmonitor/mcp-monitor/internal/obey"
 	"github.com/mcpmonitor/mcp-monitor/internal/plain"
 	"github.com/mcpmonitor/mcp-monitor/internal/survey"
@@ -25,8 +26,10 @@ type robotsCommand struct {
 	JSON       bool           `help:"Print JSON, an object a line."`
 	Fix        bool           `help:"Print the whole file, mended to allow the URLs."`
 	Variant    robots.Variant `enum:",narrowest,own-group,compatible,opt-out" default:"" placeholder:"KIND" help:"How to mend it: narrowest (the default), own-group (for --agent alone), compatible (with first-match parsers) or opt-out. Implies --fix."`
-	MessageURL []string       `name:"message-url" sep:"none" placeholder:"URL" help:"Also decide an event stream's message URL, which --fix allows with any query."`
+	MessageURL []string       `name:"message-url" sep:"none" placeholder:"URL" help:"Also decide an event stream's message URL, which --fix allows for every session. Write * for a part of its path that differs each time."`
 	networkFlags
+
+	monitor bool // --agent was a monitor's whole User-Agent
 }
 
 // robotsCopy is a robots.txt as the command got it.
@@ -39,6 +42,9 @@ type robotsCopy struct {
 }
 
 func (c *robotsCommand) Run(ctx context.Context, con console) error {
+	if monitor, ok := obey.FromUserAgent(c.Agent); ok {
+		c.Agent, c.monitor = monitor.Token, true
+	}
 	targets, err := c.targets()
 	if err != nil {
 		return err
@@ -93,12 +99,21 @@ func (c *robotsCommand) targets() ([]robots.Target, error) {
 		if err != nil {
 			return nil, err
 		}
-		targets = append(targets, robots.Target{URL: u, AnyQuery: i >= len(c.URLs)})
+		if i < len(c.URLs) {
+			targets = append(targets, robots.Target{URL: u, Guessed: decide.HoldsRandomID(u)})
+		} else {
+			targets = append(targets, decide.TypedMessageTarget(targets[0].URL, u))
+		}
 	}
 	return targets, nil
 }
 
-func (c *robotsCommand) agent() obey.Agent { return obey.Named(c.Agent, obey.DefaultToken) }
+func (c *robotsCommand) agent() obey.Agent {
+	if c.monitor {
+		return obey.Monitor(c.Agent)
+	}
+	return obey.Named(c.Agent, obey.DefaultToken)
+}
 
 // warnOfOurName tells where a monitor that goes by --agent would not get v, the verdict of another crawler of that name.
 func (c *robotsCommand) warnOfOurName(con console, file *robots.File, u *url.URL, v robots.Verdict) {
@@ -189,13 +204,17 @@ func (c *robotsCommand) printFix(con console, got robotsCopy, targets []robots.T
 	if err != nil {
 		return err
 	}
+	consequences := fix.Consequences
+	if fix.Doubt != "" {
+		consequences += " " + fix.Doubt + " In a --message-url, write * for each part of the path that differs."
+	}
 	if c.JSON {
 		return jsonLines(con.out).Encode(struct {
 			File         string        `json:"file"`
 			Added        []robots.Line `json:"added"`
 			Exact        bool          `json:"exact"`
 			Consequences string        `json:"consequences"`
-		}{string(fix.Text), append([]robots.Line{}, fix.Added...), fix.Exact, fix.Consequences})
+		}{string(fix.Text), append([]robots.Line{}, fix.Added...), fix.Exact, consequences})
 	}
 	text := fix.Text
 	if showsOnTerminal(con.out) {
@@ -213,6 +232,6 @@ func (c *robotsCommand) printFix(con console, got robotsCopy, targets []robots.T
 			fmt.Fprintf(con.err, "added line %d: %s\n", line.Number, plain.Line(line.Text))
 		}
 	}
-	fmt.Fprintln(con.err, plain.Line(fix.Consequences))
+	fmt.Fprintln(con.err, plain.Line(consequences))
 	return nil
 }

@@ -45,6 +45,9 @@ type VerdictSeen struct {
 	Key []byte
 	// FetchedAt is nil if the period's latest copy of the file is not the one just fetched.
 	FetchedAt *time.Time
+	// URL and Message are the visit's. A hop's URL may differ from the period's first.
+	URL     string
+	Message bool
 }
 
 // Splice describes a later copy of a file: the first copy's Head bytes, then
@@ -103,7 +106,7 @@ func stampVerdicts(verdicts []KeyedVerdict) []byte {
 
 func (o *Outcome) seeAgain(verdicts []KeyedVerdict) {
 	for _, v := range verdicts {
-		o.SeenAgain = append(o.SeenAgain, VerdictSeen{Key: v.Key, FetchedAt: &v.File.FetchedAt})
+		o.SeenAgain = append(o.SeenAgain, VerdictSeen{Key: v.Key, FetchedAt: &v.File.FetchedAt, URL: v.URL, Message: v.Message})
 	}
 }
 
@@ -123,7 +126,7 @@ func (o *Outcome) matchVerdicts(open []VerdictPeriod, verdicts []KeyedVerdict, s
 			period.Latest = &latest
 			o.seeAgain(verdicts[i : i+1])
 		} else {
-			o.SeenAgain, stamp = append(o.SeenAgain, VerdictSeen{Key: v.Key}), nil
+			o.SeenAgain, stamp = append(o.SeenAgain, VerdictSeen{Key: v.Key, URL: v.URL, Message: v.Message}), nil
 		}
 	}
 	return update, stamp

@@ -85,6 +85,8 @@ type Trail struct {
 	sent     bool
 	status   int
 	pausedBy int
+	// inSession is set once a message URL was asked for.
+	inSession bool
 }
 
 // Trail returns a new, empty Trail.
@@ -120,6 +122,9 @@ func (t *Trail) admit(req *http.Request) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if !slices.ContainsFunc(t.verdicts, func(v record.Verdict) bool { return v.URL == verdict.URL && v.File == verdict.File }) {
+		// Only a stream's message URL is posted to with no redirect to lead there.
+		t.inSession = t.inSession || req.Method == http.MethodPost && t.status/100 == 2 && verdict.URL != t.verdicts[0].URL
+		verdict.Message = t.inSession
 		t.verdicts = append(t.verdicts, verdict)
 	}
 	if !verdict.Allowed {

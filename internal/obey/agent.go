@@ -3,8 +3,10 @@
 package obey
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -33,6 +35,29 @@ func Monitor(token string) Agent { return Agent{Token: token, monitor: true} }
 // DefaultToken or ours, else another crawler, which a group for Name does not bind.
 func Named(token, ours string) Agent {
 	return Agent{Token: token, monitor: token != "*" && (strings.EqualFold(token, DefaultToken) || strings.EqualFold(token, ours))}
+}
+
+// userAgent matches a monitor's whole User-Agent, and finds the token in it, if any.
+var userAgent = regexp.MustCompile(`^(?i:user-agent:\s*)?["']?(?i:` + Name + `)/[^\s(]*\s*\((?:([\w.-]+)\s*[;)])?`)
+
+// FromUserAgent returns the monitor that sends a User-Agent with notes in
+// brackets, as it stands in a log. Where they name no token, it goes by *.
+func FromUserAgent(text string) (Agent, bool) {
+	match := userAgent.FindStringSubmatch(strings.TrimSpace(text))
+	if match == nil {
+		return Agent{}, false
+	}
+	return Monitor(cmp.Or(match[1], "*")), true
+}
+
+// OptOut returns the text that closes a site to the monitor that goes by token,
+// and moves no other agent's verdict, when it is added at the end of robots.txt.
+// Only Allow lines that the file already has for that name outrank it.
+func OptOut(token string) string {
+	if token == "*" {
+		token = Name
+	}
+	return robots.GroupEnd + "\nUser-agent: " + token + "\nDisallow: /\n"
 }
 
 // anyURL is decided at once, as no rule applies to it.
@@ -104,16 +129,17 @@ func (a Agent) Fix(f *robots.File, variant robots.Variant, targets ...robots.Tar
 		return first, err
 	}
 	mended := robots.Parse(first.Text)
-	refused := slices.DeleteFunc(slices.Clone(targets), func(t robots.Target) bool { return mended.Decide(Name, t.URL).Allowed })
-	if len(refused) == 0 {
-		return first, nil
-	}
-	if len(first.Added) == 0 {
-		return f.Fix(Name, variant, refused...)
-	}
+	refused := slices.DeleteFunc(slices.Clone(targets), func(t robots.Target) bool {
+		return t.PathPattern == "" && !t.AnyQuery && mended.Decide(Name, t.URL).Allowed
+	})
 	second, err := mended.Fix(Name, variant, refused...)
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
+	case len(second.Added) == 0:
+		return first, nil
+	case len(first.Added) == 0:
+		return second, nil
 	}
 	return joinFixes(first, second), nil
 }
@@ -121,6 +147,10 @@ func (a Agent) Fix(f *robots.File, variant robots.Variant, targets ...robots.Tar
 // joinFixes returns the one fix that does first and then, to its result, second.
 func joinFixes(first, second *robots.Fix) *robots.Fix {
 	both := &robots.Fix{Text: second.Text, Added: slices.Clone(second.Added), Exact: first.Exact && second.Exact, Consequences: first.Consequences}
+	if first.Appendix != "" && second.Appendix != "" {
+		both.Appendix = first.Appendix + strings.TrimPrefix(second.Appendix, robots.GroupEnd)
+	}
+	both.Doubt = cmp.Or(first.Doubt, second.Doubt)
 	for _, line := range first.Added {
 		for _, later := range second.Added {
 			if later.Number <= line.Number {
