@@ -137,3 +137,12 @@ func (d *LargeDetails) Splice(w io.Writer, encoded []byte) error {
 	_, err := w.Write(encoded)
 	return err
 }
+
+// AbridgedChange returns the change numbered seq as BoundedChange.Abridged gives it, or ErrNotFound.
+func (s *Store) AbridgedChange(ctx context.Context, seq int64) (Change, error) {
+	c, err := s.BoundedChange(ctx, seq)
+	if err != nil {
+		return Change{}, err
+	}
+	return c.Abridged()
+}

@@ -24,7 +24,7 @@ func (s *Store) screenDeliveries(ctx context.Context, webhook int64) error {
 		return err
 	}
 	for _, seq := range seqs {
-		change, err := s.Change(ctx, seq)
+		change, err := s.AbridgedChange(ctx, seq)
 		if err != nil {
 			return err
 		}

@@ -27,10 +27,12 @@ func (s *Store) Followed(ctx context.Context, servers []string, limit int) ([]Fo
 	}, selectStates+`WHERE e.status <> 'delisted' AND e.server_id IN (SELECT id FROM servers WHERE name = ANY($1)) ORDER BY e.id LIMIT $2`, servers, limit)
 }
 
-// Hurry has endpoints visited at once, by any worker. It passes over one that has changed since it was loaded.
-func (s *Store) Hurry(ctx context.Context, endpoints []FollowedEndpoint) error {
+// Hurry has endpoints visited at once, by any worker. It passes over one that has changed since it was loaded,
+// and one that rests for its host's budget of stored bytes.
+func (s *Store) Hurry(ctx context.Context, endpoints []FollowedEndpoint, now time.Time) error {
 	for _, f := range endpoints { // one at a time, so as to hold no lock while waiting for another
-		if _, err := s.pool.Exec(ctx, `UPDATE endpoints SET hurried = true WHERE id = $1 AND xmin = $2`, f.state.id, f.state.version); err != nil {
+		if _, err := s.pool.Exec(ctx, `UPDATE endpoints e SET hurried = true WHERE id = $1 AND xmin = $2 AND `+notSlowed("$3"),
+			f.state.id, f.state.version, now); err != nil {
 			return err
 		}
 	}

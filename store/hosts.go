@@ -56,7 +56,7 @@ type hostRequest struct {
 
 // betweenSweeps is the condition on endpoints e that do not wait for a sweep, at a time.
 func betweenSweeps(at string) string {
-	return `(e.status <> 'delisted' AND e.pace <> 'sweep' AND e.due_at <= ` + at + `)`
+	return `(e.status <> 'delisted' AND e.pace <> 'sweep' AND e.due_at <= ` + at + ` AND ` + notSlowed(at) + `)`
 }
 
 // HostWork returns what is due on a host: what was asked for or hurried, and the open

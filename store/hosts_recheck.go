@@ -44,7 +44,7 @@ func (s *Store) RequestRecheck(ctx context.Context, endpoint int64, now time.Tim
 				ORDER BY e.id <> asked.id, e.target <> asked.target, e.server_id <> asked.server_id, e.status = 'ok', e.checked_at NULLS FIRST, e.id
 				LIMIT $4)
 			WHERE id = $1`, host, now, endpoint, recheckReads)
-		statements.Queue(`UPDATE endpoints e SET requested_at = $2 WHERE host_id = $1 AND status <> 'delisted' AND (
+		statements.Queue(`UPDATE endpoints e SET requested_at = $2 WHERE host_id = $1 AND status <> 'delisted' AND `+notSlowed("$2")+` AND (
 			id IN (SELECT unnest(recheck_first) FROM hosts WHERE id = $1)
 			OR EXISTS (SELECT FROM verdicts v WHERE v.id = e.verdict_id AND v.purpose = 'endpoint' AND NOT v.allowed))`, host, now)
 		statements.Queue(`UPDATE river_job SET priority = $2 WHERE kind = $3 AND state = 'available' AND args @> $1`,

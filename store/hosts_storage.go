@@ -17,11 +17,13 @@ func notSlowed(at string) string { return `(e.slowed_until IS NULL OR e.slowed_u
 
 // storedBytes returns about how many bytes, before compression, tx has added to
 // the record for a visit to e. Content that the record held already is not
-// counted: such a row's xmin is that of another transaction.
+// counted: such a row's xmin is that of another transaction. It comes before the
+// changes are appended, so as not to hold the log's head.
 func storedBytes(ctx context.Context, tx pgx.Tx, e *state, at time.Time, changes []changeRow) (int64, error) {
-	inRows, hashes := rowBytes, make([]string, len(changes))
+	inRows, hashes, shared := rowBytes, make([]string, len(changes)), make([]int, len(changes))
 	for i, c := range changes {
-		inRows, hashes[i] = inRows+2*rowBytes+len(c.Summary)+len(c.ownDetails()), c.ContentHash
+		inRows += 2*rowBytes + len(c.Summary) + len(c.ownDetails())
+		hashes[i], shared[i] = c.ContentHash, len(c.Details)-len(c.ownDetails())
 	}
 	return one(ctx, tx, pgx.RowTo[int64], `
 		WITH tx AS (SELECT pg_current_xact_id()::xid AS id),
@@ -33,9 +35,10 @@ func storedBytes(ctx context.Context, tx pgx.Tx, e *state, at time.Time, changes
 			UNION ALL SELECT size FROM verdict
 			UNION ALL SELECT octet_length(body) FROM blobs b, tx WHERE b.xmin = tx.id
 				AND hash = ANY(ARRAY[$4::bytea, $5::bytea, (SELECT body FROM cards WHERE id = $6)] || ARRAY(SELECT file FROM verdict))
-			UNION ALL SELECT octet_length(body) FROM change_details d, tx WHERE content_hash = ANY($8) AND d.xmin = tx.id
+			UNION ALL SELECT size FROM unnest($8::text[], $11::integer[]) AS c (hash, size)
+				WHERE size > 0 AND NOT EXISTS (SELECT FROM change_details WHERE content_hash = c.hash COLLATE "C")
 			UNION ALL SELECT 2 * octet_length(name) FROM removed_tools r, tx WHERE server_id = $1 AND endpoint_id = $2 AND r.xmin = tx.id
-		) added`, e.serverID, e.id, e.listID, e.serverInfo, e.instructions, e.cardID, at, hashes, int64(inRows), rowBytes)
+		) added`, e.serverID, e.id, e.listID, e.serverInfo, e.instructions, e.cardID, at, hashes, int64(inRows), rowBytes, shared)
 }
 
 // chargeHost counts what one visit stored against its host's budget. Past that,

@@ -94,7 +94,8 @@ func (src *PullSource) list(ctx context.Context, tx pgx.Tx, entries []registry.E
 		queueEntry(&statements, entry, update, at)
 		queueEndpoints(&statements, update, at)
 		if src.pull.options.Hurry {
-			statements.Queue(`UPDATE endpoints SET hurried = true WHERE status <> 'delisted' AND server_id = (SELECT id FROM servers WHERE name = $1)`, entry.Name)
+			statements.Queue(`UPDATE endpoints e SET hurried = true
+				WHERE status <> 'delisted' AND server_id = (SELECT id FROM servers WHERE name = $1) AND `+notSlowed("$2"), entry.Name, at)
 		}
 	}
 	statements.Queue(`UPDATE exclusions SET revision = revision + 1 WHERE lines <> '[]'`) // a selector may now pick other URLs

@@ -159,8 +159,8 @@ func (s *Store) sweepWhere(ctx context.Context, condition string) (*Sweep, error
 
 // outstanding is the condition on endpoints e that a sweep has still to visit.
 // Its parameters are those of Sweep.dueArgs.
-const outstanding = `(e.status <> 'delisted' AND e.swept < $1
-	AND ($2 = 'all' OR e.due_at <= $3 OR ($2 = 'scheduled' AND e.pace <> 'rest')))`
+var outstanding = `(e.status <> 'delisted' AND e.swept < $1
+	AND ($2 = 'all' OR ((e.due_at <= $3 OR ($2 = 'scheduled' AND e.pace <> 'rest')) AND ` + notSlowed("$3") + `)))`
 
 func (w *Sweep) dueArgs() []any { return []any{w.ID, string(w.Scope), w.DueBy} }
 

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -22,8 +21,22 @@ const largeVisit = 512 << 10
 // sweep is the sweep that the visit belongs to, or 0. plan says when an
 // endpoint with a given history is read next.
 func (s *Store) RecordVisit(ctx context.Context, visit Visit, endpoints []*DueEndpoint, sweep int64, plan func(History) Next) error {
+	_, err := s.RecordVisitWhile(ctx, visit, endpoints, sweep, plan, func() bool { return true })
+	return err
+}
+
+// RecordVisitWhile is RecordVisit for a caller with a limit on time. It always
+// records the first endpoint; once inTime says no, it returns those that are left.
+func (s *Store) RecordVisitWhile(
+	ctx context.Context, visit Visit, endpoints []*DueEndpoint, sweep int64, plan func(History) Next, inTime func() bool,
+) (left []*DueEndpoint, err error) {
 	v := decide.HashVisit(visit)
-	for _, due := range endpoints {
+	var stored int64
+	for i, due := range endpoints {
+		if i > 0 && !inTime() {
+			left = endpoints[i:]
+			break
+		}
 		if due.state.NothingNew(v) {
 			outcome := decide.Visit(decide.Known{State: due.state.State}, v, plan)
 			if saved, _ := s.updates.do(ctx, due.update(due.state, &outcome, sweep)); saved {
@@ -31,11 +44,13 @@ func (s *Store) RecordVisit(ctx context.Context, visit Visit, endpoints []*DueEn
 			}
 			// The row has changed since it was loaded, or another in its batch failed.
 		}
-		if err := s.recordNews(ctx, v, due, sweep, plan); err != nil {
-			return fmt.Errorf("record a visit to %s: %w", due.state.Server, err)
+		added, err := s.recordNews(ctx, v, due, sweep, plan)
+		if err != nil {
+			return nil, fmt.Errorf("record a visit to %s: %w", due.state.Server, err)
 		}
+		stored += added
 	}
-	return nil
+	return left, s.chargeHost(ctx, endpoints, stored, v.At)
 }
 
 // update returns e as a visit leaves it: with the outcome's state, and no longer due.
@@ -48,19 +63,20 @@ func (due *DueEndpoint) update(e state, outcome *decide.Outcome, sweep int64) pe
 }
 
 // recordNews applies a visit to one endpoint: lock, load, decide, write, append.
-func (s *Store) recordNews(ctx context.Context, v *decide.HashedVisit, due *DueEndpoint, sweep int64, plan func(History) Next) error {
+// It returns the bytes that count against the host's budget.
+func (s *Store) recordNews(ctx context.Context, v *decide.HashedVisit, due *DueEndpoint, sweep int64, plan func(History) Next) (stored int64, err error) {
 	if v.Size > largeVisit {
 		if err := s.largeVisits.Acquire(ctx, 1); err != nil {
-			return err
+			return 0, err
 		}
 		defer s.largeVisits.Release(1)
 	}
 	if err := s.writers.Acquire(ctx, 1); err != nil {
-		return err
+		return 0, err
 	}
 	defer s.writers.Release(1)
 
-	return s.inTx(ctx, func(tx pgx.Tx) error {
+	err = s.inTx(ctx, func(tx pgx.Tx) error {
 		e, err := one(ctx, tx, scanState, selectStates+`WHERE e.id = $1 FOR UPDATE OF e`, due.state.id)
 		if err == nil && v.At.Before(orZero(e.CheckedAt)) {
 			// Left due, it would be visited over and over until the clock caught up.
@@ -85,8 +101,15 @@ func (s *Store) recordNews(ctx context.Context, v *decide.HashedVisit, due *DueE
 		if err := update.write(ctx, tx); err != nil {
 			return err
 		}
-		return s.appendToLog(ctx, tx, e.changeRows(oldList, outcome.Changes...))
+		changes := e.changeRows(oldList, outcome.Changes...)
+		if outcome.Charged(known.State) {
+			if stored, err = storedBytes(ctx, tx, &e, v.At, changes); err != nil {
+				return err
+			}
+		}
+		return s.appendToLog(ctx, tx, changes)
 	})
+	return stored, err
 }
 
 // loadKnown loads those parts of an endpoint's record in which a visit differs.
@@ -94,7 +117,7 @@ func (s *Store) recordNews(ctx context.Context, v *decide.HashedVisit, due *DueE
 func loadKnown(ctx context.Context, tx pgx.Tx, e *state, v *decide.HashedVisit) (known decide.Known, oldList *int64, err error) {
 	known.State = e.State
 	if v.Read != nil && !e.SameRead(v) && (e.HasList || e.movedFrom != nil) {
-		if known.Read, oldList, err = loadGoodRead(ctx, tx, e, v.List.Hash); err != nil {
+		if known.Read, oldList, err = loadGoodRead(ctx, tx, e, v); err != nil {
 			return known, nil, err
 		}
 	}
@@ -119,8 +142,8 @@ func loadKnown(ctx context.Context, tx pgx.Tx, e *state, v *decide.HashedVisit) 
 }
 
 // loadGoodRead returns the read that e's next one is compared with, if any, and
-// its list's id. The definitions are loaded only if the list's hash is not listHash.
-func loadGoodRead(ctx context.Context, tx pgx.Tx, e *state, listHash []byte) (read *decide.GoodRead, list *int64, err error) {
+// its list's id. The definitions are loaded only if v needs them.
+func loadGoodRead(ctx context.Context, tx pgx.Tx, e *state, v *decide.HashedVisit) (read *decide.GoodRead, list *int64, err error) {
 	read = new(decide.GoodRead)
 	err = tx.QueryRow(ctx, `
 		SELECT l.id, l.hash, l.digest, e.last_read_at, coalesce(e.protocol, ''), e.id <> $1, e.host_id <> $3,
@@ -131,7 +154,7 @@ func loadGoodRead(ctx context.Context, tx pgx.Tx, e *state, listHash []byte) (re
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil, nil, nil
 	}
-	if err == nil && !bytes.Equal(read.List.Hash, listHash) {
+	if err == nil && v.NeedsList(read) {
 		read.List.List, err = loadList(ctx, tx, *list)
 	}
 	return read, list, err

@@ -11,6 +11,8 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
 const (
@@ -101,7 +103,12 @@ func (a *jsonAPI) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		writeAPIProblem(w, http.StatusMethodNotAllowed, "The API is read-only; use GET.")
 	default:
 		buffered := &bufferedResponse{ResponseWriter: w, status: http.StatusOK}
-		a.routes.ServeHTTP(buffered, r)
+		var large *store.LargeDetails
+		a.routes.ServeHTTP(buffered, r.WithContext(context.WithValue(r.Context(), largeKey{}, &large)))
+		if buffered.status == http.StatusOK && large != nil {
+			a.streamDetails(w, r, buffered.body.Bytes(), large)
+			return
+		}
 		if buffered.status == http.StatusOK {
 			serveWithETag(w, r, time.Time{}, buffered.body.Bytes())
 			return

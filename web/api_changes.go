@@ -14,8 +14,6 @@ import (
 const (
 	// maxPageDetails ends a page of changes early: one change may hold megabytes.
 	maxPageDetails = 8 << 20
-	// changesAtOnce is how many changes of a page are loaded before its size is looked at.
-	changesAtOnce = 128
 )
 
 type apiChangeQuery struct {
@@ -72,36 +70,26 @@ func (a *jsonAPI) changes(ctx context.Context, in *apiChangesQuery) (page apiPag
 	if err != nil {
 		return page, err
 	}
-	var (
-		changes []store.Change
-		size    int
-		limit   = min(in.Limit, maxAPIItems)
-	)
-	for q.After = in.After; len(changes) <= limit; {
-		q.Limit = min(changesAtOnce, limit+1-len(changes))
-		more, err := a.Store.FindChanges(ctx, q)
-		if err != nil {
-			return page, err
-		}
-		for _, change := range more {
-			changes, q.After = append(changes, change), change.Seq
-			if size += len(change.Details); size >= maxPageDetails {
-				limit = min(limit, len(changes))
-			}
-		}
-		if len(more) < q.Limit {
-			break
-		}
+	q.After, q.Limit = in.After, min(in.Limit, maxAPIItems)
+	changes, more, err := a.Store.FindBoundedChanges(ctx, q, maxPageDetails)
+	if err != nil {
+		return page, err
 	}
-	page = pageOf(changes, limit, func(c store.Change) int64 { return c.Seq })
+	page.Items = make([]store.Change, len(changes))
+	for i, c := range changes {
+		page.Items[i] = leaveLarge(ctx, c)
+	}
+	if more {
+		page.Next = &changes[len(changes)-1].Seq
+	}
 	page.Warnings = picked.Warnings
 	return page, nil
 }
 
 func (a *jsonAPI) change(ctx context.Context, in *apiChangeQuery) (store.Change, error) {
-	change, err := a.Store.Change(ctx, in.Seq)
+	change, err := a.Store.BoundedChange(ctx, in.Seq)
 	if errors.Is(err, store.ErrNotFound) {
 		err = notFound(fmt.Sprintf("The log holds no change %d.", in.Seq))
 	}
-	return change, err
+	return leaveLarge(ctx, change), err
 }

@@ -259,7 +259,7 @@ func TestAPageOfHugeChangesEndsEarlyAndLosesNone(t *testing.T) {
 	r.Unchecked = true
 	r.Count(`WITH u AS (UPDATE changes SET details = $1 WHERE seq <= 2 RETURNING 1) SELECT count(*) FROM u`,
 		[]byte(`["`+strings.Repeat("x", maxPageDetails/2)+`"]`))
-	if page := apiBody[apiPage[store.Change, int64]](t, serveSite(t, r), "/changes"); len(page.Items) != 2 || *page.Next != 2 {
+	if page := apiBody[apiPage[store.Change, int64]](t, serveSite(t, r), "/changes"); len(page.Items) != 1 || *page.Next != 1 {
 		t.Errorf("the page holds %d changes", len(page.Items))
 	}
 }

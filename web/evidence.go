@@ -1,6 +1,7 @@
 package web
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -27,7 +28,7 @@ func (s *site) changeEvidence(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	change, err := s.Store.Change(ctx, seq)
+	change, err := s.Store.BoundedChange(ctx, seq)
 	if errors.Is(err, store.ErrNotFound) {
 		return notFound(fmt.Sprintf("The log holds no change %d.", seq))
 	} else if err != nil {
@@ -37,7 +38,7 @@ func (s *site) changeEvidence(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	hasBefore, hasAfter := verify.HasLists(change)
+	hasBefore, hasAfter := verify.HasLists(change.Change)
 	if hasBefore {
 		envelope.Before = servedArray(before)
 	}
@@ -49,12 +50,14 @@ func (s *site) changeEvidence(w http.ResponseWriter, r *http.Request) error {
 	h.Set("Content-Disposition", fmt.Sprintf(`attachment; filename="change-%d-evidence.json"`, seq))
 	h.Set("Cache-Control", "no-store") // it may be retracted
 	h.Set("Access-Control-Allow-Origin", "*")
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(struct {
-		verify.Envelope
-		Change store.Change `json:"change"`
-	}{envelope, change})
+	// The change is encoded apart, as a tool list may hold what looks like the place of its details.
+	var start, end bytes.Buffer
+	if err := errors.Join(apiFormat.Marshal(&start, envelope), apiFormat.Marshal(&end, change.Change)); err != nil {
+		return err
+	}
+	_, _ = w.Write(append(bytes.TrimSuffix(start.Bytes(), []byte("}\n")), `,"change":`...)) // a reader who left fails the next write too
+	s.streamDetails(w, r, append(bytes.TrimSpace(end.Bytes()), "}\n"...), change.Large)
+	return nil
 }
 
 // proveChange proves a change under a cosigned checkpoint if one covers it, else under the present one.

@@ -111,7 +111,7 @@ func (a *jsonAPI) proveInclusion(ctx context.Context, in *apiInclusionQuery) (ap
 	if err != nil {
 		return apiInclusion{}, err
 	}
-	change, err := a.Store.Change(ctx, in.Seq)
+	change, err := a.Store.BoundedChange(ctx, in.Seq)
 	if err != nil {
 		return apiInclusion{}, err
 	}

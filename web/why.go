@@ -49,6 +49,8 @@ type whyPage struct {
 	MoreFiles int
 
 	Case *whyCase
+	// SlowedUntil is set while its endpoint rests, as the host is past its budget of stored bytes.
+	SlowedUntil *time.Time
 	// OtherNames are those of the server that was asked for, unless Case has them.
 	OtherNames []store.OtherName
 
@@ -108,6 +110,14 @@ func (s *site) why(w http.ResponseWriter, r *http.Request) error {
 	default:
 		if err := s.whyLookUp(w, r, &page); err != nil {
 			return err
+		}
+	}
+	if c := page.Case; c != nil {
+		var err error
+		if page.SlowedUntil, err = s.Store.SlowedUntil(r.Context(), c.ID, s.Now()); err != nil {
+			return err
+		} else if page.SlowedUntil != nil { // no check can be asked for
+			c.Recheck = recheckState{}
 		}
 	}
 	w.Header().Set("Cache-Control", "no-cache")

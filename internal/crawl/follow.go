@@ -93,7 +93,7 @@ func (f *follower) look(ctx context.Context) error {
 	}
 	now := f.now()
 	due := slices.DeleteFunc(slices.Clone(endpoints), func(e store.FollowedEndpoint) bool { return !e.Due(f.FollowEvery, f.since, now) })
-	if err := f.store.Hurry(ctx, due); err != nil {
+	if err := f.store.Hurry(ctx, due, f.now()); err != nil {
 		return err
 	}
 	return f.store.SettleFollowed(ctx, endpoints, f.now, func(suspected bool) bool { return f.networkDown(ctx, suspected) })

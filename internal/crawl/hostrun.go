@@ -189,9 +189,15 @@ func (s *hostRun) visit(ctx context.Context, t target, e visit.Endpoint) (err er
 	}()
 	return s.visitor.Visit(ctx, e, func(seen record.Visit) error {
 		doneReading()
-		return s.crawler.store.RecordVisit(ctx, seen, t, s.sweep.ID, func(h record.History) record.Next {
-			return s.sweep.plan(seen.At, h)
-		})
+		// Many names for one URL make a slow host: those past its share of the host budget are deferred.
+		c := s.crawler
+		ends := time.Now().Add(max(c.runLimit, s.sweep.Settings.HostBudget/slowShare))
+		left, err := c.store.RecordVisitWhile(ctx, seen, t, s.sweep.ID,
+			func(h record.History) record.Next { return s.sweep.plan(seen.At, h) }, func() bool { return time.Now().Before(ends) })
+		if err != nil || len(left) == 0 {
+			return err
+		}
+		return c.store.Defer(ctx, left, s.sweep.ID, s.sweep.deferral(c.now()))
 	})
 }
 

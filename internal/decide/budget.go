@@ -38,3 +38,10 @@ func (s *Storage) Add(bytes int64, at time.Time) (rest time.Duration) {
 	share := float64(budget) / float64(max(s.URLs, 1))
 	return time.Duration(min(float64(bytes)/share, 1) * float64(BudgetPeriod))
 }
+
+// Charged reports whether what a visit stores counts against its host's budget.
+// A first visit or first list does not, so a large gateway can be read whole; nor does a mere failure.
+func (o *Outcome) Charged(before State) bool {
+	first := before.CheckedAt == nil || o.NewList && !before.HasList
+	return !first && (o.NewRead || o.NewCard != nil || o.Verdicts != nil || o.CardVerdicts != nil)
+}

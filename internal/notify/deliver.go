@@ -69,7 +69,7 @@ func (n *Notifier) site(d store.Delivery) string {
 }
 
 func (n *Notifier) deliverChange(ctx context.Context, transport http.RoundTripper, d store.Delivery) error {
-	change, err := n.store.Change(ctx, d.Seq)
+	change, err := n.store.AbridgedChange(ctx, d.Seq)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/decide"
 	"github.com/mcpmonitor/mcp-monitor/internal/plain"
 	"github.com/mcpmonitor/mcp-monitor/store"
 	"github.com/mcpmonitor/mcp-monitor/toolset"
@@ -52,6 +53,8 @@ func body(format string, change store.Change, site string) ([]byte, error) {
 		return encode(slackMessageOf(change, link))
 	}
 	e := event{Type: "change." + string(change.Kind), Timestamp: change.At, Data: eventData{Change: change, URL: link}}
+	// A change that the store abridged is not what its hash covers.
+	e.Data.Truncated = bytes.Contains(change.Details, []byte(decide.ReasonCut)) && change.HashContent() != change.ContentHash
 	if whole, err := encode(e); err != nil || len(whole) < maxBody {
 		return whole, err
 	}

@@ -51,7 +51,7 @@ func (n *Notifier) deliverSingleOrDigest(ctx context.Context, transport http.Rou
 	slices.SortStableFunc(waiting, gravestFirst)
 	var gravest []store.Change
 	for _, w := range waiting[:min(len(waiting), maxNamed)] {
-		change, err := n.store.Change(ctx, w.Seq)
+		change, err := n.store.AbridgedChange(ctx, w.Seq)
 		if err != nil {
 			return err
 		}
