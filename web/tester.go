@@ -125,7 +125,7 @@ func (f *testerForm) test(base string) (*testerResult, error) {
 	}
 	if lines := len(file.Lines()); lines > testerMostLines {
 		return nil, badRequest("The tester takes a file of 50,000 lines at most; monitor robots takes any.")
-	} else if lines*size > testerMostWork {
+	} else if workLines(file)*size > testerMostWork {
 		return nil, badRequest("These URLs are too many or too long for so large a file. Test fewer at a time, or use monitor robots.")
 	}
 

@@ -23,6 +23,15 @@ const (
 	fixTargetWork       = 20
 )
 
+// workLines counts a file's lines, and a long one once for each 40 bytes: it may
+// hold that many wildcards, or in HTML that many rules.
+func workLines(file *robots.File) (n int) {
+	for _, line := range file.Lines() {
+		n += 1 + len(line)/40
+	}
+	return n
+}
+
 // fixWithin is agent.Fix, unless that would take more than mostWork.
 func fixWithin(mostWork int, file *robots.File, agent obey.Agent, variant robots.Variant, targets []robots.Target) (*robots.Fix, error) {
 	size := 0
@@ -32,7 +41,7 @@ func fixWithin(mostWork int, file *robots.File, agent obey.Agent, variant robots
 	switch lines := len(file.Lines()); {
 	case lines > fixMostLines:
 		return nil, errors.New("this site mends files of 10,000 lines at most; monitor robots --fix takes longer ones")
-	case lines*size > mostWork && variant != robots.OptOut:
+	case workLines(file)*size > mostWork && variant != robots.OptOut:
 		return nil, errors.New("the URLs are too many or too long for so large a file; mend fewer at a time, or use monitor robots --fix")
 	}
 	return agent.Fix(file, variant, targets...)
