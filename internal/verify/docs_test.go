@@ -14,10 +14,10 @@ func TestTheDocumentedLeafIsTheRealOne(t *testing.T) {
 		"flags": ["new-url", "hidden-text"], "summary": "forecast: units is now required", "details": [], "classifier": 1,
 		"before": "sha256-twxzxOUF9cQbdcxSazyLJl1Wbdg9mSwz72dvOmmGSZc=", "after": "sha256-gR+WaUTb/tFzHBgQZZW4SEjmCz1dRNLJr0jSFXsqqcQ="}`))
 	c.ContentHash = c.contentHash
-	page := string(must(os.ReadFile("../../docs/log.md")))
+	page := string(must(os.ReadFile("../../docs/researchers.md")))
 	for _, want := range []string{"```\n" + string(c.Leaf()) + "```", tlog.RecordHash(c.Leaf()).String()} {
 		if !strings.Contains(page, want) {
-			t.Errorf("docs/log.md lacks %s", want)
+			t.Errorf("docs/researchers.md lacks %s", want)
 		}
 	}
 }
