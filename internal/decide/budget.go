@@ -2,7 +2,7 @@ package decide
 
 import "time"
 
-// A host's budget of stored bytes. docs/reading.md gives it to publishers.
+// A host's budget of stored bytes. docs/operating.md states it under Limits.
 const (
 	// BudgetPeriod is the time in which a spent budget comes back, at an even rate.
 	BudgetPeriod = 30 * 24 * time.Hour
