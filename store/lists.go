@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/decide"
+	"github.com/mcpmonitor/mcp-monitor/internal/listlimit"
 	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
 
@@ -41,8 +42,10 @@ func putList(ctx context.Context, tx pgx.Tx, list *decide.ToolList) (id int64, e
 // listDefinitions returns a stored list's definitions, in served order.
 func listDefinitions(ctx context.Context, q querier, id int64) ([]json.RawMessage, error) {
 	return collect(ctx, q, func(row pgx.CollectableRow) (raw json.RawMessage, err error) {
-		err = row.Scan((*[]byte)(&raw))
-		return raw, err
+		if err = row.Scan((*[]byte)(&raw)); err != nil {
+			return nil, err
+		}
+		return raw, listlimit.Meter(ctx, len(raw))
 	}, `SELECT (SELECT raw FROM definitions WHERE hash = u.hash)
 		FROM lists l, unnest(l.definitions) WITH ORDINALITY AS u (hash, n) WHERE l.id = $1 ORDER BY n`, id)
 }

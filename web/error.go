@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
@@ -41,19 +42,22 @@ func (s *site) handler(serve func(http.ResponseWriter, *http.Request) error) htt
 		} else if errors.Is(err, store.ErrNotFound) {
 			err = notFound("The record holds nothing at this address.")
 		}
-		p := s.asProblem(r.Context(), r.Pattern, err)
-		if r.URL.Query().Get("format") == "json" {
-			writeAPIProblem(w, p.Status, p.Message)
-		} else if err := errorView.render(s, w, r, pageMeta{Title: http.StatusText(p.Status), Status: p.Status}, p); err != nil {
-			http.Error(w, p.Message, p.Status)
-		}
+		s.writeProblem(w, r, s.asProblem(r.Context(), r.Pattern, err))
 	})
+}
+
+func (s *site) writeProblem(w http.ResponseWriter, r *http.Request, p *problem) {
+	if r.URL.Query().Get("format") == "json" || strings.HasSuffix(r.Pattern, ".json") && p.Status == http.StatusServiceUnavailable {
+		writeAPIProblem(w, p.Status, p.Message)
+	} else if err := errorView.render(s, w, r, pageMeta{Title: http.StatusText(p.Status), Status: p.Status}, p); err != nil {
+		http.Error(w, p.Message, p.Status)
+	}
 }
 
 // asProblem returns what a visitor is told of an error: a problem's own words, and
 // nothing of any other error, which it logs.
 func (s *site) asProblem(ctx context.Context, route string, err error) *problem {
-	if p, ok := errors.AsType[*problem](err); ok {
+	if p, ok := errors.AsType[*problem](errors.Join(err, context.Cause(ctx))); ok {
 		return p
 	}
 	if ctx.Err() == nil {

@@ -23,8 +23,6 @@ const (
 	// exportLimit over all of it: an open snapshot keeps Postgres from tidying up.
 	exportStall = 30 * time.Second
 	exportLimit = time.Hour
-	// exportQueue is how long a request waits for its turn.
-	exportQueue = 2 * time.Second
 )
 
 // exportForm sends the form on /data to the export that it describes.
@@ -92,13 +90,6 @@ func (s *site) streamExport(w http.ResponseWriter, r *http.Request) error {
 		return nil
 	}
 
-	queued, cancel := context.WithTimeout(r.Context(), exportQueue)
-	defer cancel()
-	if s.exports.Acquire(queued, 1) != nil {
-		w.Header().Set("Retry-After", "30")
-		return &problem{Status: http.StatusServiceUnavailable, Message: "Too many exports are under way. Please try again in half a minute."}
-	}
-	defer s.exports.Release(1)
 	ctx, cancel := context.WithTimeout(r.Context(), exportLimit)
 	defer cancel()
 	if err = table.Export(ctx, s.Store, selection, export.Output{Format: format, To: body}); err == nil {

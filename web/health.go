@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/robfig/cron/v3"
@@ -105,7 +106,7 @@ func (s *site) problem(ctx context.Context, latest, finished *store.Sweep) (stri
 	if s.Problem != nil {
 		local = s.Problem()
 	}
-	if problem := cmp.Or(local, sweepProblem(latest), sweepProblem(finished)); problem != "" {
+	if problem := cmp.Or(s.told(local), s.sweepProblem(latest), s.sweepProblem(finished)); problem != "" {
 		return problem, nil
 	}
 	if abandoned, err := s.Store.SweepAbandoned(ctx); !abandoned {
@@ -114,11 +115,28 @@ func (s *site) problem(ctx context.Context, latest, finished *store.Sweep) (stri
 	return "the last sweep stopped, and could not be closed", nil
 }
 
-func sweepProblem(sweep *store.Sweep) string {
+// publicCauses are the parts of an error's text that say what is wrong, and name nothing of ours.
+var publicCauses = []string{"no space left on device", "too many open files", "only the oldest are followed"}
+
+// told returns what the asker may know of an error's text, which can name the database's user and host, or a file.
+func (s *site) told(text string) string {
+	if text == "" || s.private {
+		return text
+	}
+	const general = "something failed on our side; the monitor's log says more"
+	for _, cause := range publicCauses {
+		if strings.Contains(strings.ToLower(text), cause) {
+			return general + " (" + cause + ")"
+		}
+	}
+	return general
+}
+
+func (s *site) sweepProblem(sweep *store.Sweep) string {
 	switch {
 	case sweep == nil:
 	case sweep.Problem != "":
-		return sweep.Problem
+		return s.told(sweep.Problem)
 	case sweep.State == store.SweepInterrupted:
 		return "the last sweep was interrupted"
 	case sweep.Outage:

@@ -1,16 +1,15 @@
 package web
 
 import (
-	"fmt"
 	"math"
 	"net/http"
 	"net/netip"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 )
 
@@ -18,54 +17,46 @@ import (
 // for longest is forgotten, and starts afresh.
 const maxRateClients = 50_000
 
-// rateLimiter gives each client a bucket that holds a minute's requests and refills evenly.
-type rateLimiter struct {
-	perMinute  int
-	trustProxy bool
-	now        func() time.Time
-
-	mu      sync.Mutex
-	buckets *simplelru.LRU[netip.Addr, *rate.Limiter]
+// clients remembers what each client has spent, in each class of routes.
+type clients struct {
+	mu         sync.Mutex
+	allowances *simplelru.LRU[allowanceKey, allowance]
 }
 
-func newRateLimiter(options Options) *rateLimiter {
-	buckets, _ := simplelru.NewLRU[netip.Addr, *rate.Limiter](maxRateClients, nil) // fails only for a size below 1
-	return &rateLimiter{perMinute: options.RateLimit, trustProxy: options.TrustProxy, now: options.Now, buckets: buckets}
+type allowanceKey struct {
+	class  *costClass
+	client netip.Addr
 }
 
-// limit answers 429 in next's place once a client has used up its requests.
-func (l *rateLimiter) limit(next http.Handler) http.Handler {
-	if l.perMinute <= 0 {
-		return next
+// allowance is a bucket that holds a minute's requests and refills evenly, and the client's own turns.
+type allowance struct {
+	bucket *rate.Limiter
+	turns  *semaphore.Weighted
+}
+
+func newClients() *clients {
+	allowances, _ := simplelru.NewLRU[allowanceKey, allowance](maxRateClients, nil) // fails only for a size below 1
+	return &clients{allowances: allowances}
+}
+
+func (c *clients) allowance(class *costClass, client netip.Addr) allowance {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	key := allowanceKey{class, client}
+	a, known := c.allowances.Get(key)
+	if !known {
+		a = allowance{rate.NewLimiter(rate.Limit(class.perMinute)/60, class.perMinute), semaphore.NewWeighted(int64(class.each))}
+		c.allowances.Add(key, a)
 	}
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		left, wait := l.take(rateClient(r, l.trustProxy))
-		w.Header().Set("RateLimit-Limit", strconv.Itoa(l.perMinute))
-		w.Header().Set("RateLimit-Remaining", strconv.Itoa(left))
-		if wait == 0 {
-			next.ServeHTTP(w, r)
-			return
-		}
-		w.Header().Set("Retry-After", strconv.Itoa(wait))
-		writeAPIProblem(w, http.StatusTooManyRequests, fmt.Sprintf(
-			"The limit is %d requests a minute; try again in %d s. The whole record is at /data.", l.perMinute, wait))
-	})
+	return a
 }
 
 // take spends one request, or else says how many seconds it is until there is one.
-func (l *rateLimiter) take(client netip.Addr) (left, wait int) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	bucket, known := l.buckets.Get(client)
-	if !known {
-		bucket = rate.NewLimiter(rate.Limit(l.perMinute)/60, l.perMinute)
-		l.buckets.Add(client, bucket)
+func (a allowance) take(now time.Time) (left, wait int) {
+	if a.bucket.AllowN(now, 1) {
+		return max(0, int(a.bucket.TokensAt(now))), 0
 	}
-	now := l.now()
-	if bucket.AllowN(now, 1) {
-		return int(bucket.TokensAt(now)), 0
-	}
-	return 0, max(1, int(math.Ceil((1-bucket.TokensAt(now))/float64(bucket.Limit()))))
+	return 0, max(1, int(math.Ceil((1-a.bucket.TokensAt(now))/float64(a.bucket.Limit()))))
 }
 
 // rateClient returns who is asking: an IPv4 address, or an IPv6 /64, since one

@@ -52,13 +52,13 @@ func TestAClientCannotChooseWhoItCountsAs(t *testing.T) {
 }
 
 func TestTheRateLimitersMemoryIsBounded(t *testing.T) {
-	l := newRateLimiter(Options{RateLimit: 1, Now: time.Now})
+	l, class := newClients(), &costClass{perMinute: 1}
 	client := netip.MustParseAddr("10.0.0.0")
 	for range maxRateClients + 10 {
 		client = client.Next()
-		l.take(client)
+		l.allowance(class, client)
 	}
-	if got := l.buckets.Len(); got != maxRateClients {
+	if got := l.allowances.Len(); got != maxRateClients {
 		t.Errorf("it holds %d clients", got)
 	}
 }

@@ -6,52 +6,59 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 )
 
+// route is a handler with its cost, which no route can go without.
+type route struct {
+	cost    *costClass
+	handler http.Handler
+}
+
 // routes is every route of the site. Those under /api/v1 are in addRoutes, below.
-func (s *site) routes() map[string]http.Handler {
-	limiter := newRateLimiter(s.Options) // the API and the MCP server share it
-	api := anyOrigin("GET, HEAD, OPTIONS", limiter.limit(s.newAPI()))
-	return map[string]http.Handler{
-		"GET /{$}":               s.handler(s.homePage),
-		"GET /changes":           s.handler(s.changeList),
-		"GET /changes/{seq}":     s.handler(s.changePage),
-		"GET /servers":           s.handler(s.serverList),
-		"POST /servers":          s.handler(s.dashboardFromConfig),
-		"GET /servers/{name...}": s.handler(s.serverPage),
-		"GET /compare/{name...}": s.handler(s.comparePage),
-		"GET /feed.atom":         s.handler(s.changeFeed),
-		"GET /badge/{file...}":   s.handler(s.badge),
+// A route is cheap only if nothing that a visitor or a publisher sends can make it slow or large.
+func (s *site) routes() map[string]route {
+	cost := newCostClasses(s.Options)
+	api := anyOrigin("GET, HEAD, OPTIONS", s.newAPI())
+	return map[string]route{
+		"GET /{$}":               {cost.cheap, s.handler(s.homePage)},
+		"GET /changes":           {cost.costly, s.handler(s.changeList)},
+		"GET /changes/{seq}":     {cost.costly, s.handler(s.changePage)},
+		"GET /servers":           {cost.costly, s.handler(s.serverList)},
+		"POST /servers":          {cost.costly, s.handler(s.dashboardFromConfig)},
+		"GET /servers/{name...}": {cost.costly, s.handler(s.serverPage)},
+		"GET /compare/{name...}": {cost.costly, s.handler(s.comparePage)},
+		"GET /feed.atom":         {cost.costly, s.handler(s.changeFeed)},
+		"GET /badge/{file...}":   {cost.cheap, s.handler(s.badge)},
 
-		"GET /changes/{seq}/evidence.json": s.handler(s.changeEvidence),
+		"GET /changes/{seq}/evidence.json": {cost.costly, s.handler(s.changeEvidence)},
 
-		"GET /why":          s.handler(s.why),
-		"GET /why/file":     s.handler(s.whyFile),
-		"GET /why/fix":      s.handler(s.whyFix),
-		"POST /why/recheck": s.handler(s.recheck),
-		"GET /tester":       s.handler(s.tester),
-		"POST /tester":      s.handler(s.tester),
+		"GET /why":          {cost.costly, s.handler(s.why)},
+		"GET /why/file":     {cost.costly, s.handler(s.whyFile)},
+		"GET /why/fix":      {cost.costly, s.handler(s.whyFix)},
+		"POST /why/recheck": {cost.costly, s.handler(s.recheck)},
+		"GET /tester":       {cost.costly, s.handler(s.tester)},
+		"POST /tester":      {cost.costly, s.handler(s.tester)},
 
-		"GET /data":           s.handler(s.dataPage),
-		"GET /data/{file}":    s.handler(s.plotCSV),
-		"GET /export":         s.handler(exportForm),
-		"GET /export/{file}":  s.handler(s.export),
-		"GET /log/cosigned":   s.handler(s.logCosigned),
-		"GET /log/key":        s.handler(s.logKey),
-		"GET /log/checkpoint": s.handler(s.logCheckpoint),
+		"GET /data":           {cost.costly, s.handler(s.dataPage)},
+		"GET /data/{file}":    {cost.costly, s.handler(s.plotCSV)},
+		"GET /export":         {cost.cheap, s.handler(exportForm)},
+		"GET /export/{file}":  {cost.export, s.handler(s.export)},
+		"GET /log/cosigned":   {cost.cheap, s.handler(s.logCosigned)},
+		"GET /log/key":        {cost.cheap, s.handler(s.logKey)},
+		"GET /log/checkpoint": {cost.cheap, s.handler(s.logCheckpoint)},
 
-		"GET /datasets/{$}":           s.handler(s.datasetList),
-		"GET /datasets/{name}":        s.handler(s.datasetPage),
-		"GET /datasets/{name}/{$}":    s.handler(s.datasetPage),
-		"GET /datasets/{name}/{file}": s.handler(s.datasetFile),
+		"GET /datasets/{$}":           {cost.cheap, s.handler(s.datasetList)},
+		"GET /datasets/{name}":        {cost.download, s.handler(s.datasetPage)},
+		"GET /datasets/{name}/{$}":    {cost.download, s.handler(s.datasetPage)},
+		"GET /datasets/{name}/{file}": {cost.download, s.handler(s.datasetFile)},
 
-		"/api":  api,
-		"/api/": api,
-		"/mcp":  anyOrigin("POST, OPTIONS", limiter.limit(s.newMCP())),
+		"/api":  {cost.api, api},
+		"/api/": {cost.api, api},
+		"/mcp":  {cost.api, anyOrigin("POST, OPTIONS", s.newMCP())},
 
-		healthRoute:          http.HandlerFunc(s.health),
-		metricsRoute:         s.metricsHandler(),
-		"GET /robots.txt":    http.HandlerFunc(robotsTxt),
-		"GET /static/{name}": s.handler(static),
-		"/":                  s.handler(noSuchPage),
+		healthRoute:          {cost.probe, http.HandlerFunc(s.health)},
+		metricsRoute:         {cost.probe, s.metricsHandler()},
+		"GET /robots.txt":    {cost.cheap, http.HandlerFunc(robotsTxt)},
+		"GET /static/{name}": {cost.cheap, s.handler(static)},
+		"/":                  {cost.cheap, s.handler(noSuchPage)},
 	}
 }
 

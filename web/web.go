@@ -9,8 +9,6 @@ import (
 	"net/http"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/mcpmonitor/mcp-monitor/internal/signing"
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
@@ -32,7 +30,8 @@ type Options struct {
 	LogKey string
 	// Datasets, if set, is the folder of dated datasets to serve.
 	Datasets string
-	// RateLimit is how many API requests a client may make in a minute; 0 is no limit.
+	// RateLimit is how many API requests a client may make in a minute. The other
+	// routes' rates follow from it, and 0 turns off every limit on a client.
 	RateLimit int
 	// TrustProxy takes a client's address from X-Forwarded-For.
 	TrustProxy bool
@@ -51,8 +50,10 @@ type site struct {
 	plots     *cache[struct{}, counted[dataPlots]]
 	survey    *cache[struct{}, counted[surveyFigures]]
 
-	// exports bounds those under way, as each holds a database connection for as long as its reader takes.
-	exports *semaphore.Weighted
+	clients *clients
+	room    workRoom
+	// private is set where only the operator asks.
+	private bool
 
 	signer *signing.Signer
 }
@@ -64,7 +65,8 @@ func newSite(options Options) *site {
 		searches:  newCache[store.ServerQuery, []serverListRow](cacheAge),
 		plots:     newCache[struct{}, counted[dataPlots]](cacheAge),
 		survey:    newCache[struct{}, counted[surveyFigures]](surveyAge),
-		exports:   semaphore.NewWeighted(int64(options.Store.SnapshotsAtOnce())),
+		clients:   newClients(),
+		room:      newWorkRoom(),
 	}
 	s.Log = cmp.Or(s.Log, slog.New(slog.DiscardHandler))
 	s.signer = &signing.Signer{Store: s.Store, KeyFile: s.LogKey, PublicURL: s.Settings.PublicURL, Log: s.Log}
@@ -77,9 +79,9 @@ func newSite(options Options) *site {
 
 // New returns the whole site.
 func New(options Options) http.Handler {
-	mux := http.NewServeMux()
-	for pattern, handler := range newSite(options).routes() {
-		mux.Handle(pattern, handler)
+	s, mux := newSite(options), http.NewServeMux()
+	for pattern, route := range s.routes() {
+		mux.Handle(pattern, s.limit(route.cost, route.handler))
 	}
 	return withSafeHeaders(mux)
 }
@@ -87,6 +89,7 @@ func New(options Options) http.Handler {
 // Probes returns only /healthz and /metrics, for a process that serves no site.
 func Probes(options Options) http.Handler {
 	s, mux := newSite(options), http.NewServeMux()
+	s.private = true
 	mux.HandleFunc(healthRoute, s.health)
 	mux.Handle(metricsRoute, s.metricsHandler())
 	return withSafeHeaders(mux)

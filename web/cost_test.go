@@ -1,0 +1,156 @@
+package web
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/mcpmonitor/mcp-monitor/internal/testenv/rig"
+	"github.com/mcpmonitor/mcp-monitor/store"
+)
+
+func TestEveryRouteIsLimitedAndRefusesInItsOwnFormat(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	for pattern, route := range newSite(Options{Store: r.Store, RateLimit: 1}).routes() {
+		if route.cost == nil || route.cost.perMinute == 0 {
+			t.Errorf("%s has no limit", pattern)
+		}
+	}
+	s := serveSite(t, r, func(o *Options) {
+		now := r.Now()
+		o.RateLimit, o.TrustProxy, o.Now = 1, true, func() time.Time { return now }
+	})
+	for range leastPageRate {
+		s.page("/tester")
+	}
+	for range 10 * leastPageRate {
+		s.page("/robots.txt")
+	}
+	for path, format := range map[string]string{
+		"/compare/a": "text/html", "/": "text/html", "/feed.atom": "text/plain", "/badge/a.svg": "text/plain",
+		"/changes/1?format=json": "application/problem+json", "/changes/1/evidence.json": "application/problem+json",
+	} {
+		got := s.get(path)
+		if got.status != http.StatusTooManyRequests || got.header.Get("Retry-After") != "1" || !strings.HasPrefix(got.header.Get("Content-Type"), format) {
+			t.Errorf("%s gave %d, %v", path, got.status, got.header)
+		}
+	}
+	s.page("/healthz")
+	s.page("/metrics")
+	s.page(apiRoot + "/changes")
+	if got := s.get("/tester", "X-Forwarded-For", "192.0.2.1"); got.status != http.StatusOK {
+		t.Errorf("another client got %d", got.status)
+	}
+}
+
+// stalledReader takes no byte of an answer until its test ends.
+type stalledReader struct {
+	*httptest.ResponseRecorder
+	test    context.Context
+	stalled func()
+}
+
+func (w stalledReader) Write([]byte) (int, error) {
+	w.stalled()
+	<-w.test.Done()
+	return 0, io.ErrClosedPipe
+}
+
+// stall returns once a client's request is being answered, and leaves it so.
+func stall(t *testing.T, site http.Handler, client, path string) {
+	stalled, reached := context.WithCancel(t.Context())
+	ended := make(chan struct{})
+	t.Cleanup(func() { <-ended })
+	go func() {
+		defer close(ended)
+		defer func() { _ = recover() }() // a download that fails ends in http.ErrAbortHandler
+		site.ServeHTTP(stalledReader{httptest.NewRecorder(), t.Context(), reached}, requestFrom(t.Context(), client, path))
+	}()
+	<-stalled.Done()
+}
+
+func requestFrom(ctx context.Context, client, path string) *http.Request {
+	req := httptest.NewRequestWithContext(ctx, http.MethodGet, path, nil)
+	req.RemoteAddr = client
+	return req
+}
+
+func TestASlowClientWaitsOnlyForItself(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Add("com.example/a", wordyURL, wordy("before"))
+	r.Sweep()
+	site := New(Options{Store: r.Store, Now: r.Now, RateLimit: 600})
+	ask := func(patience time.Duration, client, path string, want int) {
+		t.Helper()
+		ctx, cancel := context.WithTimeout(t.Context(), patience)
+		defer cancel()
+		got := httptest.NewRecorder()
+		if site.ServeHTTP(got, requestFrom(ctx, client, path)); got.Code != want || (want != http.StatusOK && got.Header().Get("Retry-After") == "") {
+			t.Errorf("%s got %d for %s, with %v", client, got.Code, path, got.Header())
+		}
+	}
+	const export, page = "/export/changes.jsonl", "/servers/com.example/a"
+	for range max(1, r.Store.SnapshotsAtOnce()/2) {
+		stall(t, site, "[2001:db8::1]:9", export)
+	}
+	ask(time.Millisecond, "[2001:db8::2]:9", export, http.StatusTooManyRequests)
+	ask(time.Minute, "192.0.2.9:9", export, http.StatusOK)
+
+	for i := range workAtOnce * workEach {
+		stall(t, site, fmt.Sprint("192.0.2.", 1+i/workEach), page)
+	}
+	ask(time.Millisecond, "192.0.2.1:9", page, http.StatusTooManyRequests)
+	ask(time.Minute, "192.0.2.9:9", page, http.StatusOK)
+}
+
+func TestWithNoRoomForLargeWorkSmallPagesAreStillServed(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Add("com.example/a", wordyURL, wordy("before"))
+	r.Sweep()
+	s, mux := newSite(Options{Store: r.Store, Now: r.Now}), http.NewServeMux()
+	for pattern, route := range s.routes() {
+		mux.Handle(pattern, s.limit(route.cost, route.handler))
+	}
+	site := &testSite{Server: httptest.NewServer(mux), t: t}
+	defer site.Close()
+	refused := func(paths ...string) {
+		t.Helper()
+		for _, path := range paths {
+			if got := site.get(path); got.status != http.StatusServiceUnavailable || got.header.Get("Retry-After") == "" || !strings.Contains(got.body, errBusy.Message) {
+				t.Errorf("%s gave %d, %v", path, got.status, got.header)
+			}
+		}
+		site.page("/changes")
+	}
+	const list, tools = "/servers/com.example/a?format=json", apiRoot + "/tools?server=com.example/a"
+	s.room.largeQueue.TryAcquire(largeQueue)
+	refused(list, tools, "/servers/com.example/a", "/compare/com.example/a", changePath(r.Changes(store.KindBaseline)[0].Seq))
+	s.room.largeQueue.Release(largeQueue)
+	s.room.transit.TryAcquire(transitBytes)
+	refused(list, tools)
+	s.room.transit.Release(transitBytes)
+	site.page(list, "tool199")
+	site.page(tools, "tool199")
+	r.Await("all room to be given back", func() bool { return s.room.transit.TryAcquire(transitBytes) })
+}
+
+func TestThePublicIsNotToldAnErrorsText(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Sweep()
+	const text = "user=alice host=db.internal: No space left on device"
+	local := serveSite(t, r, func(o *Options) { o.Problem = func() string { return text } }).page("/healthz", `"status":"problem"`, "no space left")
+	r.Count(`UPDATE sweeps SET problem = $1 RETURNING 1`, text)
+	stored := serveSite(t, r).page("/healthz", `"status":"problem"`, "no space left")
+	if both := local + stored; strings.Contains(both, "alice") || strings.Contains(both, "db.internal") {
+		t.Errorf("got %s", both)
+	}
+}
