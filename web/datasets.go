@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/dataset"
 	"github.com/mcpmonitor/mcp-monitor/store"
@@ -96,7 +95,7 @@ func sendTar(w http.ResponseWriter, r *http.Request, folder *os.Root) {
 	if r.Method == http.MethodHead {
 		return
 	}
-	archive := tar.NewWriter(patientWriter{w})
+	archive := tar.NewWriter(movingWriter{w})
 	if archive.AddFS(folder.FS()) != nil || archive.Close() != nil {
 		panic(http.ErrAbortHandler) // so that a part does not pass for the whole
 	}
@@ -123,7 +122,7 @@ func (s *site) datasetFile(w http.ResponseWriter, r *http.Request) error {
 	} else {
 		asDownload(w, "text/plain; charset=utf-8")
 	}
-	http.ServeContent(patientWriter{w}, r, "", info.ModTime(), file)
+	http.ServeContent(movingWriter{w}, r, "", info.ModTime(), file)
 	return nil
 }
 
@@ -131,12 +130,4 @@ func asDownload(w http.ResponseWriter, mediaType string) {
 	w.Header().Set("Content-Type", mediaType)
 	w.Header().Set("Cache-Control", "no-cache") // it may be withdrawn
 	w.Header().Set("Access-Control-Allow-Origin", "*")
-}
-
-// patientWriter gives a download as long as it keeps moving.
-type patientWriter struct{ http.ResponseWriter }
-
-func (w patientWriter) Write(p []byte) (int, error) {
-	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(exportStall)) // not every writer has one
-	return w.ResponseWriter.Write(p)
 }

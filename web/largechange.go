@@ -32,11 +32,11 @@ func (s *site) streamDetails(w http.ResponseWriter, r *http.Request, encoded []b
 }
 
 // movingWriter gives an answer as long as it keeps moving.
-type movingWriter struct{ w http.ResponseWriter }
+type movingWriter struct{ http.ResponseWriter }
 
 func (m movingWriter) Write(p []byte) (int, error) {
-	_ = http.NewResponseController(m.w).SetWriteDeadline(time.Now().Add(exportStall)) // not every writer has one
-	return m.w.Write(p)
+	_ = http.NewResponseController(m.ResponseWriter).SetWriteDeadline(time.Now().Add(exportStall)) // not every writer has one
+	return m.ResponseWriter.Write(p)
 }
 
 // largeKey finds, in the context of a request to the API, where to leave the
