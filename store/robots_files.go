@@ -80,3 +80,12 @@ func (s *Store) NewestRobotsFile(ctx context.Context, fileURL string, before tim
 	})
 	return newest, err
 }
+
+// RobotsFilesServedFrom returns the robots.txt URLs whose last real answer came
+// from source, at once or by redirects. The most recently fetched is first.
+func (s *Store) RobotsFilesServedFrom(ctx context.Context, source string) ([]string, error) {
+	rows, _ := s.pool.Query(ctx, `
+		SELECT url FROM robots_files WHERE served_from = $1 OR url = $1 AND served_from IS NULL
+		ORDER BY fetched_at DESC, url`, storable(source)) // the rows carry the error too
+	return pgx.CollectRows(rows, pgx.RowTo[string])
+}

@@ -93,7 +93,8 @@ type closedPaths struct {
 }
 
 // closedPaths judges every one of needs, as an endpoint that is new, or was read
-// by an older copy, would be refused too. It stops at most refused ones.
+// by an older copy, would be refused too. So it does at each origin that shares the
+// file, lest one origin's fix erase another's. It stops at most refused ones.
 func (s *site) closedPaths(ctx context.Context, f *hostFix, needs []store.Need, most int) (c closedPaths, err error) {
 	if c.newestCopy, err = s.newestCopy(ctx, f.refusal); err != nil {
 		return c, err
@@ -103,14 +104,17 @@ func (s *site) closedPaths(ctx context.Context, f *hostFix, needs []store.Need, 
 		return c, err
 	}
 	c.file, c.agent, c.host = robots.Parse(c.text), obey.Monitor(c.Agent), gate.HostName(origin)
-	servers := map[string]bool{}
+	servers, bound := map[string]bool{}, map[string]bool{f.FileURL: true}
+	for _, fileURL := range c.sharedBy {
+		bound[fileURL] = true
+	}
 	for _, need := range needs {
 		endpoint, err := weburl.Parse(need.Target)
 		if err != nil {
 			continue
 		}
-		targets := decide.FixTargets(weburl.Normalize(endpoint), origin, need.Hops)
-		if len(targets) > 0 {
+		targets := targetsUnder(bound, weburl.Normalize(endpoint), need.Hops)
+		if slices.ContainsFunc(targets, func(t robots.Target) bool { return weburl.SameOrigin(t.URL, origin) }) {
 			servers[need.Server] = true
 		}
 		if c.endpoints < most && slices.ContainsFunc(targets, func(t robots.Target) bool { return !c.agent.Decide(c.file, t.URL).Allowed }) {
@@ -119,6 +123,22 @@ func (s *site) closedPaths(ctx context.Context, f *hostFix, needs []store.Need, 
 	}
 	c.servers = len(servers)
 	return c, nil
+}
+
+// targetsUnder returns what a read needs at the origins whose robots.txt URLs are in files.
+func targetsUnder(files map[string]bool, endpoint *url.URL, hops []store.Hop) (targets []robots.Target) {
+	places := []*url.URL{endpoint}
+	for _, hop := range hops {
+		places = append(places, hop.URLs[0])
+	}
+	done := map[string]bool{}
+	for _, u := range places {
+		if file := weburl.Origin(u).String() + "/robots.txt"; files[file] && !done[file] {
+			done[file] = true
+			targets = append(targets, decide.FixTargets(endpoint, u, hops)...)
+		}
+	}
+	return targets
 }
 
 // offerHostFixes gives a page that lists several endpoints one fix for each file that refuses any.
