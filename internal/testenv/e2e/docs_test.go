@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -39,16 +40,27 @@ func TestTheDocsListEveryStatusAndKind(t *testing.T) {
 	}
 }
 
-func TestTheDocsLinkToFilesThatExist(t *testing.T) {
+// anchors returns the fragments that GitHub gives a page's headings.
+func anchors(page string) (found []string) {
+	punctuation := regexp.MustCompile(`[^\w -]`)
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.+)$`).FindAllStringSubmatch(page, -1) {
+		found = append(found, strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(heading[1]), ""), " ", "-"))
+	}
+	return found
+}
+
+func TestTheDocsLinkToFilesAndHeadingsThatExist(t *testing.T) {
 	docs, err := filepath.Glob(filepath.Join(testenv.Root(), "docs", "*.md"))
 	must(t, err)
-	link := regexp.MustCompile(`\]\(([\w./-]+\.\w+)(?:#[\w-]+)?\)`)
+	link := regexp.MustCompile(`\]\(([\w.][\w./-]*\.\w+)?(?:#([\w-]+))?\)`)
 	for _, doc := range append(docs, filepath.Join(testenv.Root(), "README.md")) {
 		text, err := os.ReadFile(doc)
 		must(t, err)
 		for _, found := range link.FindAllStringSubmatch(string(text), -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(doc), found[1])); err != nil && !strings.HasPrefix(found[1], "/") {
-				t.Errorf("%s links to %s, which is not there", filepath.Base(doc), found[1])
+			file, anchor := cmp.Or(found[1], filepath.Base(doc)), found[2]
+			target, err := os.ReadFile(filepath.Join(filepath.Dir(doc), file))
+			if err != nil || anchor != "" && !slices.Contains(anchors(string(target)), anchor) {
+				t.Errorf("%s links to %s#%s, which is not there", filepath.Base(doc), file, anchor)
 			}
 		}
 	}
