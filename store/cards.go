@@ -16,23 +16,16 @@ func loadCard(ctx context.Context, q querier, id int64) (decide.Card, error) {
 		`SELECT url, hash, (SELECT b.body FROM blobs b WHERE b.hash = c.body), tools FROM cards c WHERE id = $1`, id)
 }
 
-// replaceCard ends the endpoint's card in force, and begins card unless it is zero.
-func replaceCard(ctx context.Context, tx pgx.Tx, e *state, card *decide.Card, at time.Time) error {
+// queueCard ends the endpoint's card in force, and begins card unless it is zero.
+func queueCard(statements *pgx.Batch, e *state, card *decide.Card, at time.Time) {
 	if e.cardID != nil {
-		if _, err := tx.Exec(ctx, `UPDATE cards SET ended_at = $2 WHERE id = $1`, e.cardID, at); err != nil {
-			return err
-		}
+		statements.Queue(`UPDATE cards SET ended_at = $2 WHERE id = $1`, *e.cardID, at)
 	}
-	if e.cardID = nil; card.Body == nil {
-		return nil
+	if e.cardID = nil; card.Body != nil {
+		statements.Queue(`
+			INSERT INTO cards (endpoint_id, url, hash, body, tools, from_at, until_at) VALUES ($1, $2, $3, $4, $5, $6, $6) RETURNING id`,
+			e.id, card.URL, card.Hash, queueBlob(statements, card.Body), card.Tools, at).QueryRow(scanInto(&e.cardID))
 	}
-	body, err := putBlob(ctx, tx, card.Body)
-	if err != nil {
-		return err
-	}
-	return tx.QueryRow(ctx, `
-		INSERT INTO cards (endpoint_id, url, hash, body, tools, from_at, until_at) VALUES ($1, $2, $3, $4, $5, $6, $6) RETURNING id`,
-		e.id, card.URL, card.Hash, body, card.Tools, at).Scan(&e.cardID)
 }
 
 // CardPeriod is a time in which an endpoint had one card at one URL. A failed search does not end it; a delisting does.

@@ -33,8 +33,10 @@ func (s *Store) appendToLog(ctx context.Context, tx pgx.Tx, changes []changeRow)
 		seq      int64
 		latest   *time.Time
 		frontier []byte
+		webhooks bool
 	)
-	if err := tx.QueryRow(ctx, `SELECT seq, at, frontier FROM log_head FOR UPDATE`).Scan(&seq, &latest, &frontier); err != nil {
+	if err := tx.QueryRow(ctx, `SELECT seq, at, frontier, EXISTS (SELECT FROM webhooks) FROM log_head FOR UPDATE OF log_head`).
+		Scan(&seq, &latest, &frontier, &webhooks); err != nil {
 		return err
 	}
 	first, at := seq+1, orZero(latest)
@@ -68,7 +70,9 @@ func (s *Store) appendToLog(ctx context.Context, tx pgx.Tx, changes []changeRow)
 		return err
 	}
 	var woken []int64
-	queueDeliveries(&statements, news, &woken)
+	if webhooks {
+		queueDeliveries(&statements, news, &woken)
+	}
 	if err := tx.SendBatch(ctx, &statements).Close(); err != nil {
 		return fmt.Errorf("append to the log: %w", err)
 	}

@@ -16,16 +16,16 @@ import (
 const endInstructions = `UPDATE instructions SET ended_at = $2, last_seen_at = greatest(from_at, (SELECT last_read_at FROM endpoints WHERE id = $1))
 	WHERE endpoint_id = $1 AND ended_at IS NULL AND hash IS DISTINCT FROM $3`
 
-// putInstructions puts a read's instructions in force, which adds no row if they are already. e.instructions is their blob.
-func putInstructions(ctx context.Context, tx pgx.Tx, e *state, raw []byte, at time.Time) error {
+// queueInstructions puts a read's instructions in force, which adds no row if they are already. e.instructions is their blob.
+func queueInstructions(statements *pgx.Batch, e *state, raw []byte, at time.Time) {
 	hash := decide.HashText(decide.ContentHash(decide.StatedInstructions(raw)))
-	var statements pgx.Batch
-	statements.Queue(endInstructions, e.id, at, hash)
+	if e.CheckedAt != nil {
+		statements.Queue(endInstructions, e.id, at, hash)
+	}
 	if hash != nil {
 		statements.Queue(`INSERT INTO instructions (endpoint_id, hash, body, from_at) SELECT $1, $2, $3, $4
 			WHERE NOT EXISTS (SELECT FROM instructions WHERE endpoint_id = $1 AND ended_at IS NULL)`, e.id, hash, e.instructions, at)
 	}
-	return tx.SendBatch(ctx, &statements).Close()
 }
 
 // instructionPeriods retracts every period of the instructions that were seen in the range.

@@ -128,3 +128,8 @@ func orEndOfTime(t time.Time) time.Time {
 	}
 	return t
 }
+
+// scanInto returns the callback that puts a queued statement's one value into target.
+func scanInto[T any](target *T) func(pgx.Row) error {
+	return func(row pgx.Row) error { return row.Scan(target) }
+}

@@ -96,7 +96,11 @@ func (w *pendingWithdrawal) reads(ctx context.Context) error {
 	if current {
 		w.write(ctx, `UPDATE endpoints SET list_id = NULL, last_read_at = NULL, protocol = NULL, server_info = NULL,
 			instructions = NULL, memo = '', moved_from = NULL, read_stamp = NULL, verdict_stamp = NULL WHERE id = $1`, e.id)
-		w.writes = append(w.writes, func() error { return indexToolNames(ctx, w.tx, e, nil) })
+		w.writes = append(w.writes, func() error {
+			var statements pgx.Batch
+			queueToolNames(&statements, e, nil)
+			return w.tx.SendBatch(ctx, &statements).Close()
+		})
 		w.goneReads.add(e.id)
 		e.listID, e.LastReadAt, w.serverInfos = nil, nil, append(w.serverInfos, e.serverInfo)
 	}

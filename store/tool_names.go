@@ -13,17 +13,17 @@ import (
 // longestToolName is how many bytes of a name can be searched.
 const longestToolName = 200
 
-// indexToolNames makes a list's names the ones by which an endpoint is found.
+// queueToolNames makes a list's names the ones by which an endpoint is found.
 // It writes only those that differ from the list before, and moves those that
 // it lacks to removed_tools. It must run before the endpoint's last_read_at moves on.
-func indexToolNames(ctx context.Context, tx pgx.Tx, e *state, tools []toolset.Tool) error {
+func queueToolNames(statements *pgx.Batch, e *state, tools []toolset.Tool) {
 	names, spellings := make([]string, len(tools)), make([]string, len(tools))
 	for i, tool := range tools {
 		spellings[i] = storable(tool.Name[:min(len(tool.Name), longestToolName)])
 		names[i] = strings.ToLower(spellings[i])
 	}
 	// The lexicon in the order of the names, so that two writers cannot deadlock.
-	_, err := tx.Exec(ctx, `
+	statements.Queue(`
 		WITH dropped AS (DELETE FROM tool_names WHERE server_id = $1 AND endpoint_id = $2 AND name NOT IN (SELECT unnest($3::text[])) RETURNING *),
 		removed AS (
 			INSERT INTO removed_tools (server_id, endpoint_id, name, spelling, last_seen_at)
@@ -35,7 +35,6 @@ func indexToolNames(ctx context.Context, tx pgx.Tx, e *state, tools []toolset.To
 			ON CONFLICT (server_id, endpoint_id, name) DO UPDATE SET spelling = excluded.spelling
 			WHERE tool_names.spelling IS DISTINCT FROM excluded.spelling RETURNING name)
 		INSERT INTO tool_lexicon SELECT name FROM added ORDER BY name ON CONFLICT DO NOTHING`, e.serverID, e.id, names, spellings)
-	return err
 }
 
 // forgetRetractedNames deletes the names that were last seen in a retracted read, and those that nothing has.

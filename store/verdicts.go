@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -30,35 +31,32 @@ func loadRefusal(ctx context.Context, q querier, id int64) (v Verdict, err error
 	return v, err
 }
 
-// putVerdicts makes periods the endpoint's open ones, for its card or for the
-// rest, and returns their ids.
-func putVerdicts(ctx context.Context, tx pgx.Tx, e *state, periods []decide.PeriodUpdate, card bool, at time.Time) (ids []int64, err error) {
-	ids = make([]int64, len(periods))
+// queueVerdicts makes periods the endpoint's open ones, for its card or for the
+// rest. The ids that it returns are complete once the statements have run.
+func queueVerdicts(statements *pgx.Batch, e *state, periods []decide.PeriodUpdate, card bool, at time.Time) []int64 {
+	ids := make([]int64, len(periods))
 	for i, p := range periods {
-		switch ids[i] = p.ID; {
-		case p.ID == 0:
-			ids[i], err = insertVerdict(ctx, tx, e.id, p.KeyedVerdict, at)
-		case p.Latest != nil:
-			_, err = tx.Exec(ctx, `UPDATE verdicts SET keep_head = $2, splice = $3, keep_tail = $4
-				WHERE id = $1 AND (splice IS NOT NULL OR $3::bytea IS NOT NULL)`, p.ID, p.Latest.Head, p.Latest.Middle, p.Latest.Tail)
-		}
-		if err != nil {
-			return nil, err
-		}
+		ids[i] = p.ID
 	}
 	if e.CheckedAt != nil {
-		_, err = tx.Exec(ctx, `UPDATE verdicts SET open = false
-			WHERE endpoint_id = $1 AND open AND (purpose = 'card') = $2 AND id <> ALL($3)`, e.id, card, ids)
+		statements.Queue(`UPDATE verdicts SET open = false
+			WHERE endpoint_id = $1 AND open AND (purpose = 'card') = $2 AND id <> ALL($3)`, e.id, card, slices.Clone(ids))
 	}
-	return ids, err
+	for i, p := range periods {
+		switch {
+		case p.ID == 0:
+			queueVerdict(statements, e.id, p.KeyedVerdict, at).QueryRow(scanInto(&ids[i]))
+		case p.Latest != nil:
+			statements.Queue(`UPDATE verdicts SET keep_head = $2, splice = $3, keep_tail = $4
+				WHERE id = $1 AND (splice IS NOT NULL OR $3::bytea IS NOT NULL)`, p.ID, p.Latest.Head, p.Latest.Middle, p.Latest.Tail)
+		}
+	}
+	return ids
 }
 
-func insertVerdict(ctx context.Context, tx pgx.Tx, endpoint int64, v decide.KeyedVerdict, at time.Time) (int64, error) {
-	file, err := putBlob(ctx, tx, v.File.Body)
-	if err != nil {
-		return 0, err
-	}
-	return one(ctx, tx, pgx.RowTo[int64], `
+func queueVerdict(statements *pgx.Batch, endpoint int64, v decide.KeyedVerdict, at time.Time) *pgx.QueuedQuery {
+	file := queueBlob(statements, v.File.Body)
+	return statements.Queue(`
 		INSERT INTO verdicts (endpoint_id, purpose, key, url, agent, allowed, agent_group, rule, line,
 			file_url, file_status, file, fetched_at, from_at, until_at, stand_in, message)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $14, $15, $16) RETURNING id`,

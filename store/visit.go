@@ -161,14 +161,42 @@ func loadGoodRead(ctx context.Context, tx pgx.Tx, e *state, v *decide.HashedVisi
 }
 
 // writeParts stores the verdicts, read and card that are new, points e to them, and renews its findings.
-func writeParts(ctx context.Context, tx pgx.Tx, e *state, v *decide.HashedVisit, o *decide.Outcome) (err error) {
-	if o.Verdicts != nil {
-		ids, err := putVerdicts(ctx, tx, e, o.Verdicts.Periods, false, v.At)
+func writeParts(ctx context.Context, tx pgx.Tx, e *state, v *decide.HashedVisit, o *decide.Outcome) error {
+	var (
+		statements pgx.Batch
+		verdicts   []int64
+		content    decide.Content
+	)
+	if o.NewList {
+		id, err := putList(ctx, tx, v.List)
 		if err != nil {
 			return err
 		}
-		if e.verdictID = nil; len(ids) > 0 {
-			e.verdictID = &ids[o.Verdicts.Deciding]
+		e.listID = &id
+		queueToolNames(&statements, e, v.List.Tools)
+	}
+	if o.Verdicts != nil {
+		verdicts = queueVerdicts(&statements, e, o.Verdicts.Periods, false, v.At)
+	}
+	if o.NewRead {
+		e.movedFrom, e.serverInfo, e.instructions = nil, queueBlob(&statements, v.Read.ServerInfo), queueBlob(&statements, v.Read.Instructions)
+		queueInstructions(&statements, e, v.Read.Instructions, v.At)
+		content.List, content.Instructions = v.List, v.Read.Instructions
+	}
+	if o.CardVerdicts != nil {
+		queueVerdicts(&statements, e, o.CardVerdicts.Periods, true, v.At)
+	}
+	if o.NewCard != nil {
+		queueCard(&statements, e, o.NewCard, v.At)
+		content.Card = o.NewCard.Body
+	}
+	if err := tx.SendBatch(ctx, &statements).Close(); err != nil {
+		return err
+	}
+
+	if o.Verdicts != nil {
+		if e.verdictID = nil; len(verdicts) > 0 {
+			e.verdictID = &verdicts[o.Verdicts.Deciding]
 		}
 		if o.Verdicts.Refuses {
 			e.refusalID = e.verdictID
@@ -176,43 +204,7 @@ func writeParts(ctx context.Context, tx pgx.Tx, e *state, v *decide.HashedVisit,
 			e.refusalID = nil
 		}
 	}
-	if o.NewList {
-		id, err := putList(ctx, tx, v.List)
-		if err != nil {
-			return err
-		}
-		e.listID = &id
-		if err := indexToolNames(ctx, tx, e, v.List.Tools); err != nil {
-			return err
-		}
-	}
-	if o.NewRead {
-		e.movedFrom = nil
-		if e.serverInfo, err = putBlob(ctx, tx, v.Read.ServerInfo); err != nil {
-			return err
-		}
-		if e.instructions, err = putBlob(ctx, tx, v.Read.Instructions); err != nil {
-			return err
-		}
-		if err := putInstructions(ctx, tx, e, v.Read.Instructions, v.At); err != nil {
-			return err
-		}
-	}
-	if o.CardVerdicts != nil {
-		if _, err := putVerdicts(ctx, tx, e, o.CardVerdicts.Periods, true, v.At); err != nil {
-			return err
-		}
-	}
-	var content decide.Content
-	if o.NewCard != nil {
-		if err := replaceCard(ctx, tx, e, o.NewCard, v.At); err != nil {
-			return err
-		}
-		content.Card = o.NewCard.Body
-	}
-	if o.NewRead {
-		content.List, content.Instructions = v.List, v.Read.Instructions
-	} else if o.NewCard == nil {
+	if !o.NewRead && o.NewCard == nil {
 		return nil
 	}
 	return putFindings(ctx, tx, e, content)
