@@ -19,7 +19,7 @@ const defaultListen = "127.0.0.1:8080"
 // siteFlags are the flags of the commands that serve the site.
 type siteFlags struct {
 	Listen     string `placeholder:"HOST:PORT" help:"Where to serve the site (default: 127.0.0.1:8080)."`
-	RateLimit  int    `default:"600" help:"API requests a minute for each client; 0 is no limit."`
+	RateLimit  int    `default:"600" help:"API requests a minute for each client; the other routes' rates follow from it. 0 is no limit on a client."`
 	TrustProxy bool   `help:"Take a client's address from the last X-Forwarded-For entry, when behind a reverse proxy."`
 }
 
