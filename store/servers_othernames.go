@@ -2,7 +2,10 @@ package store
 
 import (
 	"context"
+	"net"
+	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -32,6 +35,12 @@ func (s *Store) OtherNames(ctx context.Context, server string, limit int) ([]Oth
 				AND (rtrim(e.target, '/') IN (SELECT rtrim(target, '/') FROM own) OR e.url IN (SELECT url FROM own))
 			ORDER BY s.name, e.status = 'delisted', e.id
 		) found ORDER BY NOT listed, deprecated, name`, storable(server))
-	names = slices.DeleteFunc(names, func(n OtherName) bool { return !urltemplate.Parse(n.URL).NamesSite() })
+	names = slices.DeleteFunc(names, func(n OtherName) bool { return !urltemplate.Parse(n.URL).NamesSite() && !atAddress(n.URL) })
 	return names[:min(len(names), limit)], err
+}
+
+// atAddress reports whether a URL is no template and has an IP address for its host.
+func atAddress(rawURL string) bool {
+	u, err := url.Parse(rawURL)
+	return err == nil && net.ParseIP(u.Hostname()) != nil && !strings.Contains(rawURL, "{")
 }

@@ -183,21 +183,23 @@ func TestAPublisherFindsATemplateAndNoUnlistedURLIsGreen(t *testing.T) {
 
 func TestARenamedServerLinksToItsOtherNameBothWays(t *testing.T) {
 	t.Parallel()
-	r := rig.New(t)
-	r.Add("old/name", "https://a.example/mcp", pingServer)
-	r.Add("other/server", "https://a.example/other", pingServer)
-	r.Sweep()
-	r.Registry.Delete("old/name")
-	r.Add("new/name", "https://A.example/mcp", pingServer)
-	r.Advance(time.Hour)
-	r.Sweep()
-	site := serveSite(t, r)
-	for name, want := range map[string]string{
-		"old/name": `new/name</a> <span class="muted">(lists it now)`, "new/name": `old/name</a> <span class="muted">(no longer lists it)`,
-	} {
-		for _, path := range []string{whyFor(name), "/servers/" + name} {
-			site.page(path, want)
-			site.pageWithout(path, "other/server")
+	for _, host := range []string{"a.example", "93.184.216.34"} {
+		r := rig.New(t)
+		r.Add("old/name", "https://"+host+"/mcp", pingServer)
+		r.Add("other/server", "https://"+host+"/other", pingServer)
+		r.Sweep()
+		r.Registry.Delete("old/name")
+		r.Add("new/name", "https://"+strings.ToUpper(host)+"/mcp", pingServer)
+		r.Advance(time.Hour)
+		r.Sweep()
+		site := serveSite(t, r)
+		for name, want := range map[string]string{
+			"old/name": `new/name</a> <span class="muted">(lists it now)`, "new/name": `old/name</a> <span class="muted">(no longer lists it)`,
+		} {
+			for _, path := range []string{whyFor(name), "/servers/" + name} {
+				site.page(path, want)
+				site.pageWithout(path, "other/server")
+			}
 		}
 	}
 }
