@@ -194,7 +194,9 @@ func (b *textBudget) line(d toolset.Detail) diffLine {
 	if _, isText := jsonString(after); !isText || len(after) > shortText {
 		for _, flag := range d.Flags {
 			for _, excerpt := range excerpts(d, flag) {
-				line.Excerpts, b.spent = append(line.Excerpts, excerpt), b.spent+len(excerpt)
+				if !slices.Contains(line.Excerpts, excerpt) { // one text may earn several flags
+					line.Excerpts, b.spent = append(line.Excerpts, excerpt), b.spent+len(excerpt)
+				}
 			}
 		}
 	}
