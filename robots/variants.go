@@ -52,7 +52,7 @@ func (m *fixBuilder) narrowest(targets []Target) {
 		if strings.HasSuffix(r.spelt, "?") && !r.wild {
 			anyQuery = append(anyQuery, r.spelt)
 		} else {
-			m.note("Parsers older than RFC 9309 take $ and * literally, so those lines change nothing for them.")
+			m.note("Some parsers older than RFC 9309 take $ and * literally, so those lines change nothing for them.")
 		}
 	}
 	if len(anyQuery) > 0 {
