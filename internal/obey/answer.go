@@ -43,4 +43,5 @@ func StandIn(r *robots.Response, f *robots.File) string {
 }
 
 // directive finds a line that shows a text with no rules to be a robots.txt all the same.
-var directive = regexp.MustCompile(`(?im)^(user-agent|allow|disallow|sitemap|crawl-delay|content-signal|content-usage)\s*:`)
+// A User-agent line counts only with a single name: a refusal may quote our request's header.
+var directive = regexp.MustCompile(`(?im)^(user-agent\s*:[ \t]*\S+[ \t]*(#|$)|(allow|disallow|sitemap|crawl-delay|content-signal|content-usage)\s*:)`)
