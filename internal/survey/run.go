@@ -45,7 +45,11 @@ func Live(out *egress.Egress, timeout time.Duration) Source {
 		limited, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
 		a := Answer{At: time.Now().UTC().Truncate(time.Second)}
-		if a.Response, err = robots.Fetch(limited, &http.Client{Transport: transport}, u); err != nil {
+		a.Response, err = robots.Fetch(limited, &http.Client{Transport: transport}, u)
+		if egress.OurFault(err) || egress.ProxyFailed(err) {
+			return Answer{}, fmt.Errorf("%s could not be asked, by a fault on this side that would falsify the figures: %w", origin, err)
+		}
+		if err != nil {
 			a.Failure, a.Private = egress.Explain(err), errors.Is(err, egress.ErrPrivateAddress)
 		}
 		// Being interrupted says nothing about the host.

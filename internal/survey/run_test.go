@@ -3,12 +3,16 @@ package survey
 import (
 	"context"
 	"errors"
+	"net"
+	"net/netip"
 	"os"
 	"reflect"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/egress"
 	"github.com/mcpmonitor/mcp-monitor/robots"
 )
 
@@ -125,5 +129,20 @@ func TestAResponseSavedUnderAUnicodeHostIsFound(t *testing.T) {
 func TestLargeCountsHaveCommas(t *testing.T) {
 	if got := share(4708, 1033520); got != "4,708 of 1,033,520 (0%)" {
 		t.Error(got)
+	}
+}
+
+func TestOurResolversFailureIsNotCountedAsAHosts(t *testing.T) {
+	for failure, ours := range map[error]bool{egress.ErrResolver: true, &net.DNSError{Err: "no such host", IsNotFound: true}: false} {
+		out, err := egress.New(egress.Config{UserAgent: "test", Network: egress.Network{
+			Resolve: func(context.Context, string) ([]netip.Addr, error) { return nil, failure },
+		}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		result, err := Run(t.Context(), []string{"https://a.example/mcp"}, "*", Live(out, time.Minute), func(int, int) {})
+		if errors.Is(err, egress.ErrResolver) != ours || !ours && result.Rows[0].Error == "" {
+			t.Errorf("%v: got %+v, %v", failure, result.Rows, err)
+		}
 	}
 }
