@@ -56,6 +56,7 @@ func TestInspectObeysRobotsAndSavesNothingAfterAFailedRead(t *testing.T) {
 	for url, words := range map[string]string{"http://closed.example/mcp": "disallowed by line 2", "http://signin.example/mcp": "not read (auth-required)"} {
 		expectOutcome(t, monitor(t, "inspect", url, "--proxy", world.ProxyURL(), "--save", saved), exitNegative, words, "was not written")
 	}
+	expectOutcome(t, monitor(t, "inspect", "http://closed.example/mcp", "--proxy", world.ProxyURL()), exitNegative, "none found where robots.txt lets us look")
 	if text, _ := os.ReadFile(saved); string(text) != "[]" {
 		t.Errorf("the file now holds %s", text)
 	}

@@ -122,6 +122,8 @@ func (r *inspection) cardLine(flags []toolset.Flag) string {
 	switch {
 	case r.cardUnknown:
 		return "not known, as it could not be looked for everywhere"
+	case r.Card == nil && r.Status == record.StatusRobotsDisallowed:
+		return "none found where robots.txt lets us look"
 	case r.Card == nil:
 		return "none found"
 	case r.Card.Tools == nil:
