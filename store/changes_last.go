@@ -11,23 +11,23 @@ import (
 )
 
 // LastChanges returns, by name, each server's last real change, without its
-// Details: the gravest change of the last visit or pull that found more than
-// noise, repeats included. before bounds seq as ChangeQuery.Before does.
+// Details: the gravest change of the last release that was more than noise,
+// repeats included. before bounds seq as ChangeQuery.Before does.
 func (s *Store) LastChanges(ctx context.Context, servers []int64, before int64) (map[string]Change, error) {
 	if before == 0 {
 		before = math.MaxInt64
 	}
-	// A visit makes at most one change of each kind.
+	const enough = 32 // for a pull and a visit to each of several endpoints
 	found, err := collect(ctx, s.pool, scanChange, `SELECT `+headlineColumns+` FROM unnest($1::bigint[]) AS s (id),
 		LATERAL (SELECT * FROM changes c WHERE c.server_id = s.id AND c.seq < $2 AND `+passing(toolset.Info)+`
-			ORDER BY c.seq DESC LIMIT $3) c ORDER BY c.seq DESC`, servers, before, len(Kinds()))
+			ORDER BY c.seq DESC LIMIT $3) c ORDER BY c.seq DESC`, servers, before, enough)
 	recent := map[string][]Change{}
 	for _, c := range found {
 		recent[c.Server] = append(recent[c.Server], c)
 	}
 	last := make(map[string]Change, len(recent))
 	for name, changes := range recent {
-		last[name] = decide.GravestOfVisit(changes)
+		last[name] = decide.GravestOfRelease(changes)
 	}
 	return last, err
 }

@@ -29,7 +29,8 @@ type headline struct {
 	TakenDown bool
 	// LastChange is the gravest change of the last visit or pull that found more
 	// than noise. Only noise has been logged after that visit. A first read counts
-	// with the pull before it. A repeat counts, announced or not. It is nil if there is none.
+	// with the pull before it, and so do the last pull and each endpoint's last change
+	// of each kind in the hour before. A repeat counts, announced or not. It is nil if there is none.
 	LastChange *changeRow
 }
 

@@ -73,10 +73,39 @@ func Gravity(severity toolset.Severity, flags []toolset.Flag) int {
 	return gravity
 }
 
-// GravestOfVisit returns the gravest change of the visit that made the first of
+// oneRelease is how far apart a pull and the visits to a server's endpoints may see the same release.
+const oneRelease = time.Hour
+
+// GravestOfRelease returns the gravest change of the last visit or pull among a
+// server's changes, which come newest first. The last pull, and each endpoint's last
+// change of each kind, count too if they came less than oneRelease before it: which
+// of them is logged last is chance, and must not hide a break.
+func GravestOfRelease(changes []record.Change) record.Change {
+	type subject struct {
+		endpoint string
+		kind     record.Kind
+	}
+	gravest, seen := gravestOfVisit(changes), map[subject]bool{}
+	for _, c := range changes {
+		if changes[0].At.Sub(c.At) >= oneRelease {
+			break
+		}
+		var about subject // the entry, whatever the kind
+		if c.Endpoint != nil {
+			about = subject{*c.Endpoint, c.Kind}
+		}
+		if !seen[about] && Gravity(c.Severity, c.Flags) > Gravity(gravest.Severity, gravest.Flags) {
+			gravest = c
+		}
+		seen[about] = true
+	}
+	return gravest
+}
+
+// gravestOfVisit returns the gravest change of the visit that made the first of
 // a server's changes, which come newest first. Of equals it takes the earliest.
 // A first read counts with the pull before it, or it would hide the move that led to it.
-func GravestOfVisit(changes []record.Change) record.Change {
+func gravestOfVisit(changes []record.Change) record.Change {
 	last, gravest := changes[0], changes[0]
 	kinds := []record.Kind{last.Kind}
 	for _, c := range changes[1:] {
