@@ -15,6 +15,7 @@ import (
 
 type apiServersQuery struct {
 	Text    string   `query:"q" doc:"Words to find in a server's name and title, its host names or its tool names."`
+	Removed bool     `query:"removed_tools" doc:"Whether q also searches the names of tools that are no longer served."`
 	Servers []string `query:"server,explode" doc:"Only these servers: a name, or a pattern such as com.example/*. It may repeat."`
 	Status  string   `query:"status" doc:"Only servers with an endpoint of this status."`
 	Flag    string   `query:"flag" doc:"Only servers with a listed endpoint that has this standing flag."`
@@ -44,7 +45,7 @@ func (s *site) serverPageFor(ctx context.Context, q apiServersQuery) (page apiPa
 		return page, err
 	}
 	limit := min(q.Limit, maxAPIItems)
-	servers, err := s.Store.SearchServers(ctx, store.ServerQuery{Text: q.Text, Status: status, Flag: flag, Among: picked.among(), After: q.After, Limit: limit + 1})
+	servers, err := s.Store.SearchServers(ctx, store.ServerQuery{Text: q.Text, RemovedTools: q.Removed, Status: status, Flag: flag, Among: picked.among(), After: q.After, Limit: limit + 1})
 	page = pageOf(servers, limit, func(server store.Server) string { return server.Name })
 	page.Warnings = picked.Warnings
 	return page, err

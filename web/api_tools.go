@@ -2,10 +2,12 @@ package web
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"io"
+	"math"
 	"net/http"
 	"slices"
 	"strings"
@@ -86,6 +88,7 @@ func (a *jsonAPI) toolList(ctx context.Context, in *apiToolsQuery) (list apiTool
 		return list, notFound("No such tool list was read from this endpoint; " + apiRoot + "/tools/history lists those that were.")
 	}
 	list = apiToolList{Server: endpoint.Server, Endpoint: endpoint.URL, ListPeriod: *period}
+	list.Current = list.Current && !superseded(*endpoint, endpoints)
 	if list.Tools, err = a.Store.PeriodTools(ctx, *period); errors.Is(err, store.ErrNotFound) {
 		return list, &problem{Status: http.StatusGone, Message: "This tool list was retracted."}
 	} else if err != nil {
@@ -162,13 +165,38 @@ func (s *site) findPeriod(ctx context.Context, endpoints []store.Endpoint, filte
 	return nil, nil, nil
 }
 
-func (a *jsonAPI) toolHistory(ctx context.Context, in *apiHistoryQuery) (page apiPage[store.ListPeriod, int64], err error) {
-	endpoint, err := a.namedEndpoint(ctx, in.Server, in.Endpoint)
+// superseded reports whether a server dropped an endpoint, and another of its endpoints was read later.
+// The last list of such an endpoint is not the server's current one.
+func superseded(e store.Endpoint, among []store.Endpoint) bool {
+	return e.Status == store.StatusDelisted && e.LastReadAt != nil && slices.ContainsFunc(among, func(other store.Endpoint) bool {
+		return other.LastReadAt != nil && other.LastReadAt.After(*e.LastReadAt)
+	})
+}
+
+// apiListPeriod is a period, with the URL that served its list.
+type apiListPeriod struct {
+	Endpoint string `json:"endpoint"`
+	store.ListPeriod
+}
+
+func (a *jsonAPI) toolHistory(ctx context.Context, in *apiHistoryQuery) (page apiPage[apiListPeriod, int64], err error) {
+	filter, limit := store.PeriodFilter{MaxID: cmp.Or(in.After, math.MaxInt64)}, min(in.Limit, maxAPIItems)
+	endpoints, err := a.listSources(ctx, in.Server, in.Endpoint, filter)
 	if err != nil {
 		return page, err
 	}
-	limit := min(in.Limit, maxAPIItems)
+	var all []apiListPeriod
+	for _, e := range endpoints {
+		periods, err := a.Store.ListPeriods(ctx, e.ID, filter, limit+1)
+		if err != nil {
+			return page, err
+		}
+		for _, p := range periods {
+			p.Current = p.Current && !superseded(e, endpoints)
+			all = append(all, apiListPeriod{e.URL, p})
+		}
+	}
+	slices.SortFunc(all, func(a, b apiListPeriod) int { return cmp.Compare(b.ID, a.ID) })
 	// The bound is inclusive, so the cursor is one below the page's last id.
-	periods, err := a.Store.ListPeriods(ctx, endpoint.ID, store.PeriodFilter{MaxID: in.After}, limit+1)
-	return pageOf(periods, limit, func(p store.ListPeriod) int64 { return p.ID - 1 }), err
+	return pageOf(all, limit, func(p apiListPeriod) int64 { return p.ID - 1 }), nil
 }

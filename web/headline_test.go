@@ -107,7 +107,7 @@ func checkLastChange(t *testing.T, site *testSite, r *rig.Rig) {
 	log := r.Changes()
 	last, shown := log[len(log)-1], lastChangeLink.FindStringSubmatch(site.page(serverPath(forecastServer)))[1]
 	visit := slices.DeleteFunc(log, func(c store.Change) bool {
-		return !c.At.Equal(last.At) || orEmpty(c.Endpoint) != orEmpty(last.Endpoint)
+		return last.At.Sub(c.At) >= time.Hour // of an earlier sweep
 	})
 	if pulls := r.Changes(store.KindRegistry); len(pulls) > 0 && fmt.Sprint(pulls[len(pulls)-1].Seq) == shown &&
 		slices.ContainsFunc(visit, func(c store.Change) bool { return c.Kind == store.KindBaseline }) {
@@ -115,7 +115,7 @@ func checkLastChange(t *testing.T, site *testSite, r *rig.Rig) {
 	}
 	i := slices.IndexFunc(visit, func(c store.Change) bool { return fmt.Sprint(c.Seq) == shown })
 	if i < 0 {
-		t.Fatalf("the last change is %s, which is not of the visit that made %d", shown, last.Seq)
+		t.Fatalf("the last change is %s, which is not of the sweep that made %d", shown, last.Seq)
 	}
 	for _, c := range visit {
 		if !visit[i].Severity.AtLeast(c.Severity) && (c.Severity == toolset.Breaking || len(visit[i].Flags) == 0) {
@@ -242,6 +242,62 @@ func TestFlippingPushesNoOtherChangeOffTheServersPage(t *testing.T) {
 		r.Advance(time.Hour)
 	}
 	serveSite(t, r).reads(serverPath(forecastServer), "Last change: breaking", "server info changed", "earlier repeats are left out")
+}
+
+func TestAnotherEndpointsVisitHidesNoBreak(t *testing.T) {
+	t.Parallel()
+	urls := []string{forecastURL, "https://other.example/mcp"}
+	r := rig.New(t)
+	r.Registry.Publish(sim.Listing{Name: forecastServer, Remotes: sim.Remotes(urls...)})
+	site := serveSite(t, r)
+	sweep := func(first, second servedState) {
+		r.Serve(urls[0], first.server())
+		r.Serve(urls[1], second.server())
+		r.Sweep()
+		r.Advance(time.Minute)
+	}
+	sweep(servedState{}, servedState{})
+	sweep(servedState{noUnits: true}, servedState{})
+	sweep(servedState{noUnits: true}, servedState{version: 1})
+	site.reads(serverPath(forecastServer), "Last change: breaking")
+	r.Advance(time.Hour)
+	sweep(servedState{noUnits: true}, servedState{version: 2})
+	site.reads(serverPath(forecastServer), "Last change: info")
+}
+
+func TestTheAPIFollowsAMoveAndFindsWhatWasRemoved(t *testing.T) {
+	t.Parallel()
+	const newURL = "https://new.example/mcp"
+	r := rig.New(t)
+	r.Add(forecastServer, forecastURL, sim.Server{Tools: sim.Tools(`{"name":"frobnicate"}`)})
+	r.Sweep()
+	before := exactTime(r.Now())
+	r.Advance(time.Hour)
+	r.Add(forecastServer, newURL, sim.Server{Tools: sim.Tools(`{"name":"twiddle"}`)})
+	r.Sweep()
+	r.Advance(time.Hour)
+	r.Update(newURL, func(s *sim.Server) { s.Tools = sim.Tools(`{"name":"ping"}`) })
+	r.Sweep()
+	site := serveSite(t, r)
+
+	var got []string
+	for _, p := range apiWalk[apiListPeriod, int64](t, site, "/tools/history?limit=2&server="+forecastServer) {
+		got = append(got, fmt.Sprint(p.Endpoint, " ", p.Current))
+	}
+	if want := []string{newURL + " true", newURL + " false", forecastURL + " false"}; !slices.Equal(got, want) {
+		t.Errorf("the history is %q", got)
+	}
+	site.page(withQuery(apiRoot+"/tools", "server", forecastServer, "at", before), "frobnicate", `"current":false`)
+	site.page(withQuery(apiRoot+"/tools/history", "endpoint", forecastURL), `"current":true`)
+
+	site.page(apiRoot+"/servers?q=twiddle", `"items":[]`)
+	site.page(apiRoot+"/servers?q=twiddle&removed_tools=true", forecastServer)
+	for tool, removed := range map[string][]string{"frobnicate": {"frobnicate"}, "twiddle": {"twiddle"}, "ping": nil} {
+		_, found, err := newSite(Options{Store: r.Store, Now: r.Now}).mcpSearch(t.Context(), mcpSearchQuery{Query: tool})
+		if err != nil || len(found.Items) != 1 || !slices.Equal(found.Items[0].RemovedTools, removed) {
+			t.Errorf("%s: got %+v, %v", tool, found, err)
+		}
+	}
 }
 
 func TestCheckDigestKnowsAnnotationsAndRetractions(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -57,6 +58,7 @@ type mcpServerSummary struct {
 	Flags         []toolset.Flag       `json:"flags" jsonschema:"The standing flags of its listed endpoints."`
 	TakenDown     bool                 `json:"taken_down"`
 	StatusMessage string               `json:"status_message"`
+	RemovedTools  []string             `json:"removed_tools,omitempty" jsonschema:"Tools that match the search, and that the server no longer serves."`
 }
 
 func mcpSummaryOf(s store.Server) mcpServerSummary {
@@ -139,10 +141,20 @@ type mcpSearchQuery struct {
 }
 
 func (s *site) mcpSearch(ctx context.Context, in mcpSearchQuery) (string, apiPage[mcpServerSummary, string], error) {
-	found, err := s.serverPageFor(ctx, apiServersQuery{Text: in.Query, Servers: in.Servers, Status: in.Status, Flag: in.Flag, After: in.After, Limit: mcpLimit(in.Limit)})
+	found, err := s.serverPageFor(ctx, apiServersQuery{Text: in.Query, Removed: true, Servers: in.Servers, Status: in.Status, Flag: in.Flag, After: in.After, Limit: mcpLimit(in.Limit)})
 	page := apiPage[mcpServerSummary, string]{Items: []mcpServerSummary{}, Next: found.Next, Warnings: found.Warnings}
+	var ids []int64
 	for _, server := range found.Items {
-		page.Items = append(page.Items, mcpSummaryOf(server))
+		page.Items, ids = append(page.Items, mcpSummaryOf(server)), append(ids, server.ID)
+	}
+	var matches []store.ToolMatch
+	if len(ids) > 0 && in.Query != "" {
+		matches, err = s.Store.MatchTools(ctx, ids, in.Query)
+	}
+	for _, m := range matches {
+		if summary := &page.Items[slices.Index(ids, m.Server)]; m.Removed {
+			summary.RemovedTools = append(summary.RemovedTools, mcpText(m.Name))
+		}
 	}
 	return mcpPageSentence(len(page.Items), "server", page.Next != nil, page.Warnings), page, err
 }
