@@ -18,7 +18,9 @@ import (
 const (
 	versionsOffered = 200
 	// endpointsCompared is how many of a server's endpoints one request compares.
+	// It begins no other once it has loaded bytesCompared of tools.
 	endpointsCompared = 4
+	bytesCompared     = 2 << 20
 	compareLayout     = "2006-01-02 15:04"
 )
 
@@ -90,14 +92,17 @@ func (s *site) comparePage(w http.ResponseWriter, r *http.Request) error {
 		}
 	}
 	var (
-		page   *comparePage
-		unsure []string
+		page             *comparePage
+		unsure           []string
+		compared, loaded int
 	)
-	for _, url := range urls {
+	for ; compared < len(urls) && loaded < bytesCompared; compared++ {
+		url := urls[compared]
 		candidate, err := s.compareEndpoint(ctx, server, url, chosen == "", from, to)
 		if err != nil {
 			return err
 		}
+		loaded += candidate.listBytes()
 		if candidate.Result == nil || len(candidate.Doubts) > 0 {
 			unsure = append(unsure, url)
 		}
@@ -105,7 +110,7 @@ func (s *site) comparePage(w http.ResponseWriter, r *http.Request) error {
 			page = candidate
 		}
 	}
-	if len(urls) > 1 && (len(endpoints) > len(urls) || slices.ContainsFunc(unsure, func(url string) bool { return url != page.Chosen })) {
+	if len(urls) > 1 && (len(endpoints) > compared || slices.ContainsFunc(unsure, func(url string) bool { return url != page.Chosen })) {
 		page.Doubts = append(page.Doubts, "Not all of the server's other endpoints could be compared.")
 	}
 	for _, e := range endpoints[:min(len(endpoints), endpointsShown)] {
@@ -126,6 +131,17 @@ func (s *site) comparePage(w http.ResponseWriter, r *http.Request) error {
 
 func endpointsWithIDs(server *store.Server, ids []int64) []store.Endpoint {
 	return slices.DeleteFunc(slices.Clone(server.Endpoints), func(e store.Endpoint) bool { return !slices.Contains(ids, e.ID) })
+}
+
+func (page *comparePage) listBytes() (n int) {
+	for _, side := range page.Sides {
+		if list := side.Moment.Tools; list != nil {
+			for _, tool := range list.Tools {
+				n += len(tool.Raw)
+			}
+		}
+	}
+	return n
 }
 
 func (page *comparePage) gravity() int {

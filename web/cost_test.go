@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/sim"
 	"github.com/mcpmonitor/mcp-monitor/internal/testenv/rig"
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
@@ -153,4 +154,20 @@ func TestThePublicIsNotToldAnErrorsText(t *testing.T) {
 	if both := local + stored; strings.Contains(both, "alice") || strings.Contains(both, "db.internal") {
 		t.Errorf("got %s", both)
 	}
+}
+
+func TestComparingAServerStopsAfterLargeListsAndSaysSo(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	entry := sim.Listing{Name: "com.example/a"}
+	for i := range 3 {
+		url := fmt.Sprint(wordyURL, i)
+		r.Serve(url, wordy("before"))
+		entry.Remotes = append(entry.Remotes, sim.Remotes(url)...)
+	}
+	r.Registry.Publish(entry)
+	r.Sweep()
+	r.Advance(time.Hour)
+	r.Sweep()
+	serveSite(t, r).page("/compare/com.example/a", "other endpoints could be compared")
 }
