@@ -40,7 +40,7 @@ func Up(ctx context.Context, pool *pgxpool.Pool) (int64, error) {
 	defer db.Close()
 	provider, err := goose.NewProvider(goose.DialectPostgres, db, files,
 		goose.WithDisableGlobalRegistry(true),
-		goose.WithGoMigrations(riverSchema(1, 8, pool), fillHistory(9, pool), fillRemovedTools(13, pool)))
+		goose.WithGoMigrations(riverSchema(1, 8, pool), fillHistory(9, pool), fillRemovedTools(12, pool)))
 	if err != nil {
 		return 0, err
 	}

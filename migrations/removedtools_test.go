@@ -33,7 +33,7 @@ func TestTheUpgradeFindsRemovedToolsAndNoRetractedOne(t *testing.T) {
 			SELECT 1, 'ok', '', n, make_date(2026, 3, n), make_date(2026, 3, n), n = 3 FROM generate_series(1, 4) n`); err != nil {
 		t.Fatal(err)
 	}
-	if err := fillRemovedTools(13, pool).UpFnNoTxContext(ctx, nil); err != nil {
+	if err := fillRemovedTools(12, pool).UpFnNoTxContext(ctx, nil); err != nil {
 		t.Fatal(err)
 	}
 	var got string

@@ -186,7 +186,7 @@ func (s *site) loadRuling(ctx context.Context, id int64) (*whyRuling, error) {
 func (r *whyRuling) explain(u *url.URL) {
 	const mostMatches = 20
 	r.url, r.Explanation = u, obey.Monitor(r.Agent).Explain(r.file, u)
-	r.Ruling.Verdict, r.Listing = r.Explanation.Verdict, listFile(r.file, r.Explanation)
+	r.Ruling.Verdict, r.Listing = r.Verdict, listFile(r.file, r.Explanation)
 	if r.Winner != nil {
 		shown := min(len(r.Losers), mostMatches)
 		r.Matches, r.MoreMatches = append([]robots.Rule{*r.Winner}, r.Losers[:shown]...), len(r.Losers)-shown

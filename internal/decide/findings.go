@@ -91,7 +91,7 @@ func firstRunes(s string, n int) string {
 // findings scans the list once, however many endpoints serve it.
 func (l *ToolList) findings() []toolset.Finding {
 	if l.found == nil {
-		l.found = append([]toolset.Finding{}, l.List.Findings()...)
+		l.found = append([]toolset.Finding{}, l.Findings()...)
 	}
 	return l.found
 }
