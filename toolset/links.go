@@ -18,7 +18,7 @@ var sharedSites = bySegments(map[int]string{
 		pipedream.net requestcatcher.com beeceptor.com mockapi.io oast.fun oast.pro oast.live oast.site oast.me interact.sh oastify.com`,
 	1: `github.com githubusercontent.com gitlab.com bitbucket.org codeberg.org gitee.com medium.com x.com twitter.com facebook.com
 		instagram.com t.me wa.me api.telegram.org storage.googleapis.com storage.cloud.google.com s3.amazonaws.com ntfy.sh webhook.site calendly.com`,
-	2: `huggingface.co linkedin.com reddit.com npmjs.com replit.com`,
+	2: `huggingface.co linkedin.com reddit.com replit.com`,
 	6: `docs.google.com drive.google.com script.google.com sites.google.com firebasestorage.googleapis.com forms.gle forms.office.com webhook.office.com
 		typeform.com jotform.com tally.so formspree.io airtable.com notion.so dropbox.com 1drv.ms mega.nz discord.com discordapp.com discord.gg
 		hooks.slack.com hooks.zapier.com make.com maker.ifttt.com open.feishu.cn pastebin.com paste.ee dpaste.com hastebin.com rentry.co telegra.ph

@@ -18,6 +18,18 @@ type advice struct {
 const adviceCard = "To describe the server all the same, publish a server card at the endpoint's URL plus /server-card. " +
 	"By the current proposal (SEP-2127) a card gives the name, version and remotes, and no tools: those show only if tools/list is open."
 
+// takedownAdvice is for an endpoint whose server the registry marked as deleted.
+func takedownAdvice(reason string) advice {
+	a := advice{
+		Answer: "We no longer read this endpoint, because the registry took its server down.",
+		Steps:  []string{"Its history stays. If you did not delete it yourself, ask the registry's moderators; we read it again once they restore it."},
+	}
+	if reason != "" {
+		a.Answer += " Its reason: “" + plain.Clip(reason, 300) + "”"
+	}
+	return a
+}
+
 // adviceFor returns the advice for a status, and for the detail that came with it.
 func adviceFor(status store.Status, detail string) advice {
 	if isBareRefusal(status, detail) {

@@ -85,6 +85,13 @@ func (s *site) whyCase(w http.ResponseWriter, r *http.Request, endpoint int64) (
 	if c.OnHost, err = s.Store.HostSummary(ctx, c.Host); err != nil {
 		return nil, err
 	}
+	if c.Status == store.StatusDelisted {
+		server, err := s.Store.Server(ctx, c.Server)
+		if server.TakenDown != nil && !server.Listed {
+			c.advice = takedownAdvice(server.TakenDown.Message)
+		}
+		return c, err
+	}
 	if c.Status == store.StatusTemplatedURL {
 		names, entry, err := s.Store.Placeholders(ctx, endpoint)
 		c.Steps = append(placeholderSteps(c.URL, names, entry), c.Steps...)

@@ -236,3 +236,15 @@ func TestTheWhyPageSaysOnlyWhatHappened(t *testing.T) {
 	site.page(whyFor("a/card"), "card-disagrees", "pong is on the card, and is not served", "But its server card names other tools")
 	site.page("/api/v1/servers/a/card", "card-disagrees")
 }
+
+func TestATakedownIsNotAnsweredWithAdviceToPublishAgain(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Add("a/bad", "https://a.example/mcp", pingServer)
+	r.Sweep()
+	r.Registry.SetStatus("a/bad", "", "deleted", "Malware <b>")
+	r.Sweep()
+	site := serveSite(t, r)
+	site.page(whyFor("a/bad"), "the registry took its server down", "Malware &lt;b&gt;")
+	site.pageWithout(whyFor("a/bad"), "publish a version")
+}

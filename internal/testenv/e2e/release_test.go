@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -19,6 +20,9 @@ import (
 var newDump = flag.String("dump", "", "write testdata/`NAME`: a dump of the present format, with its exports")
 
 var tables = []string{"changes", "endpoints", "tools", "robots", "observations"}
+
+// dumpedTables are those that a new dump is exported with. An older dump has fewer.
+var dumpedTables = slices.Concat(tables, []string{"servers", "cards", "instructions"})
 
 // archiveWorld sets the world as it stood on a day, 0 to 2, of the dumped history.
 // Released dumps were made from it, so it must not change.
@@ -53,7 +57,7 @@ func writeDump(t *testing.T, dir string) {
 	s.run("retract", "org.example/gone", "--reason", "Its owner asked.", "--yes")
 	must(t, os.MkdirAll(dir, 0o755))
 	s.run("backup", filepath.Join(dir, "record.dump"))
-	for _, table := range tables {
+	for _, table := range dumpedTables {
 		s.run("export", table, "--output", filepath.Join(dir, table+".jsonl"))
 	}
 }
@@ -73,8 +77,11 @@ func TestEveryReleasedDatabaseOpensWhole(t *testing.T) {
 			url := testenv.Database(t)
 			must(t, backup.Restore(t.Context(), url, dump))
 			s := stageOn(t, url)
-			for _, table := range tables {
+			for _, table := range dumpedTables {
 				then, err := os.ReadFile(filepath.Join(filepath.Dir(dump), table+".jsonl"))
+				if os.IsNotExist(err) && !slices.Contains(tables, table) {
+					continue
+				}
 				must(t, err)
 				expectSameRows(t, table, string(then), s.run("export", table))
 			}
