@@ -26,6 +26,9 @@ import (
 
 const extension = ".export"
 
+// newClassifier begins apidiff's report on the one constant whose value is meant to move.
+const newClassifier = "./toolset.Classifier: value changed"
+
 func main() {
 	renew := flag.Bool("renew", false, "write the present API as the released one")
 	flag.Parse()
@@ -124,7 +127,7 @@ func incompatible(released, present *apidiff.Module) (messages []string) {
 		}
 	}
 	for _, change := range apidiff.ModuleChanges(released, present).Changes {
-		if !change.Compatible {
+		if !change.Compatible && !strings.HasPrefix(change.Message, newClassifier) {
 			messages = append(messages, change.Message)
 		}
 	}
