@@ -47,6 +47,9 @@ func (s *Store) chargeHost(ctx context.Context, endpoints []*DueEndpoint, bytes 
 	if bytes == 0 {
 		return nil
 	}
+	// The visit is committed, so if it was the sweep's last, ctx may end at any moment.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), batchTimeout)
+	defer cancel()
 	host, ids := endpoints[0].state.hostID, make([]int64, len(endpoints))
 	for i, e := range endpoints {
 		ids[i] = e.state.id

@@ -139,6 +139,7 @@ func TestARetractionSparesContentThatAVisitIsStoringAtThatMoment(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	defer func() { _ = hold.Rollback(t.Context()) }() // or a failure would wait for it for ever
 	if _, err := hold.Exec(t.Context(), `SELECT FROM log_head FOR UPDATE`); err != nil {
 		t.Fatal(err)
 	}
@@ -151,7 +152,7 @@ func TestARetractionSparesContentThatAVisitIsStoringAtThatMoment(t *testing.T) {
 		_, err := r.Crawler.Crawl(t.Context(), store.ScopeAll)
 		swept <- err
 	}()
-	r.Await("the visit", func() bool { return waiting("frontier FROM log_head") })
+	r.Await("the visit", func() bool { return waiting("FROM log_head FOR UPDATE") })
 	go func() {
 		retracted <- monitor(t, "retract", "a/first", "--reason", "asked", "--yes", "--database-url", r.DatabaseURL)
 	}()

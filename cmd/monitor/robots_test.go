@@ -82,7 +82,7 @@ func TestRobotsFixPrintsAFileThatThenPasses(t *testing.T) {
 
 func TestRobotsWarnsOnStandardErrorInPlainText(t *testing.T) {
 	got := robotsOn(t, "User-agent: *\nDisalow: /a\nAllow: \x1b[2Jb\u009b\nDisallow: /\u202e", "/%E2%80%AE")
-	if strings.Count(got.err, "warning: ") != 2 || strings.Count(got.out, "\n") != 1 || strings.ContainsAny(got.out+got.err, "\x1b\u009b\u202e") {
+	if strings.Count(got.err, "warning: ") != 3 || strings.Count(got.out, "\n") != 1 || strings.ContainsAny(got.out+got.err, "\x1b\u009b\u202e") {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -32,7 +32,8 @@ func TestTheStoryShowsEveryKindSeverityFlagAndStatus(t *testing.T) {
 	shown("a repeat", func(c store.Change) bool { return c.Repeats != nil })
 	for _, status := range store.Statuses() {
 		seen := r.Count(`SELECT count(*) FROM (SELECT status FROM observations UNION SELECT status FROM endpoints) s WHERE status = $1`, status)
-		if seen == 0 && status != store.StatusPending {
+		// No server can bring about "excluded", and the demo takes no --exclude.
+		if seen == 0 && status != store.StatusPending && status != "excluded" {
 			t.Errorf("no endpoint was ever %s", status)
 		}
 	}
