@@ -18,8 +18,26 @@ import (
 
 // Check fails the test if an invariant is broken: in the requests that the
 // world saw, in the log, or between the log and the state that it describes.
-// It does not test politeness or the address guard; docs/architecture.md says
-// how much of each invariant it covers.
+// By their numbers in docs/architecture.md, it finds:
+//
+//  1. A request that the simulator's own matcher forbids, or a read with no
+//     verdict that allowed it.
+//  2. A verdict without its file. That the file gives the verdict again is
+//     tested in cmd/monitor/audit_test.go.
+//  3. A list in force that is not that of the last change. Each kind of failure
+//     and of broken pull is in internal/crawl/status_test.go and pull_test.go.
+//  4. A list that lacks a definition. The bytes, and that a repeat adds no row,
+//     are in internal/crawl/record_test.go.
+//  5. A gap, a wrong hash, or a change that does not start where the last one
+//     ended. e2e/fault_test.go also calls it after kills and failed commits.
+//  6. A tools/call, credentials, a Referer, or a cookie that its origin did not
+//     set in that sweep. That a read starts with no cookie is in
+//     internal/crawl/reading_test.go.
+//
+// It does not test politeness (internal/crawl/polite_test.go and fault_test.go;
+// across processes, e2e/fault_test.go), the address guard
+// (internal/egress/guard_test.go) or the limits on cost
+// (internal/decide/details_test.go, web/cost_test.go).
 func (r *Rig) Check() {
 	r.t.Helper()
 	r.checkRequests()
