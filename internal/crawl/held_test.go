@@ -45,6 +45,7 @@ func TestOnlyARealAnswerLiftsAKnownFile(t *testing.T) {
 		"408":             sim.Robots{Status: 408},
 		"202":             sim.Robots{Status: 202},
 		"a web page":      sim.Robots{RedirectTo: "/login"},
+		"empty web page":  sim.Static{ContentType: "text/html"},
 		"five redirects":  sim.Robots{RedirectTo: "/robots.txt"},
 		"that is no robo": sim.JSON(`{"error":"denied"}`),
 	} {
@@ -74,6 +75,29 @@ func TestOnlyARealAnswerLiftsAKnownFile(t *testing.T) {
 	r.Handle(weatherRobots, sim.Challenge)
 	r.Advance(time.Hour)
 	expect(t, "read with no file to hold", r.Sweep().Statuses[store.StatusOK], 3)
+	expect(t, "findings", auditFindings(t, r), 0)
+}
+
+func TestAnEmptyFileLiftsARefusalAndAnEmptyPageIsNeverHeldAsOne(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Add(weather, weatherURL, serving("forecast"))
+	page := sim.Static{ContentType: "text/html"}
+	for i, step := range []struct {
+		answer     http.Handler
+		read, held bool
+	}{
+		{page, true, false}, {page, true, false},
+		{disallow("/"), false, false}, {page, false, true},
+		{sim.Robots{}, true, false}, {page, true, false},
+	} {
+		r.Handle(weatherRobots, step.answer)
+		r.Advance(time.Hour)
+		r.Sweep()
+		if e := r.Endpoint(weather); (e.Status == store.StatusOK) != step.read || strings.Contains(e.Detail, "empty web page") != step.held {
+			t.Errorf("step %d: %s: %s", i, e.Status, e.Detail)
+		}
+	}
 	expect(t, "findings", auditFindings(t, r), 0)
 }
 

@@ -29,8 +29,12 @@ func (g *Gate) reconcile(ctx context.Context, file *File, answer *robots.Respons
 		return ours(memory.Keep(ctx, new(file.RobotsFile)))
 	}
 	last, err := memory.Newest(ctx, file.URL)
-	if last != nil && last.Status/100 == 2 {
-		file.RobotsFile, file.Rules = *last, robots.Parse(last.Body)
+	if last == nil || last.Status/100 != 2 {
+		return ours(err)
+	}
+	// A blank one has nothing to hold, and its bytes do not tell whether it was a file or a page.
+	if rules := robots.Parse(last.Body); !obey.Blank(rules) {
+		file.RobotsFile, file.Rules = *last, rules
 		file.StandIn = standIn
 	}
 	return ours(err)

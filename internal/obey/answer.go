@@ -12,7 +12,7 @@ import (
 // StandIn words what came in place of a real answer, to follow "answered", as in
 // "403 Forbidden". It is empty for a real answer: a file, a 404 or a 410. Only
 // those lift the rules of a known file. r must not be Unreachable, f is r.File(),
-// and r.URL may be empty if it is not known.
+// and r.URL and r.Header may be empty if they are not known.
 func StandIn(r *robots.Response, f *robots.File) string {
 	status := strings.TrimSpace(fmt.Sprintf("%d %s", r.Status, http.StatusText(r.Status)))
 	switch {
@@ -32,6 +32,8 @@ func StandIn(r *robots.Response, f *robots.File) string {
 	switch {
 	case len(text) == 0 && r.URL != "" && !strings.Contains(strings.ToLower(r.URL), "robots"):
 		return "with a redirect to an empty page"
+	case Blank(f) && strings.Contains(strings.ToLower(r.Header.Get("Content-Type")), "html"):
+		return status + " with an empty web page"
 	case len(text) == 0:
 		return ""
 	case text[0][0] == '<':
@@ -41,6 +43,9 @@ func StandIn(r *robots.Response, f *robots.File) string {
 	}
 	return ""
 }
+
+// Blank reports whether a file holds nothing but white space.
+func Blank(f *robots.File) bool { return strings.TrimSpace(strings.Join(f.Lines(), "")) == "" }
 
 // directive finds a line that shows a text with no rules to be a robots.txt all the same.
 // A User-agent line counts only with a single name: a refusal may quote our request's header.

@@ -2,6 +2,7 @@ package obey
 
 import (
 	"math/rand/v2"
+	"net/http"
 	"net/url"
 	"slices"
 	"testing"
@@ -98,6 +99,26 @@ func TestOnlyAFileOrItsAbsenceIsARealAnswer(t *testing.T) {
 		{408, "", "", false},
 	} {
 		r := &robots.Response{Status: c.status, Body: []byte(c.body), URL: c.url}
+		if got := StandIn(r, r.File()); (got == "") != c.real {
+			t.Errorf("%+v: got %q", c, got)
+		}
+	}
+}
+
+func TestABlankAnswerIsAFileUnlessItIsHTML(t *testing.T) {
+	for _, c := range []struct {
+		contentType, body string
+		real              bool
+	}{
+		{"text/plain", "", true},
+		{"application/octet-stream", "\n", true},
+		{"text/html", "# all is open\n", true},
+		{"text/html", "User-agent: *\nDisallow:\n", true},
+		{"text/html", "", false},
+		{"Text/HTML; charset=UTF-8", "\uFEFF \r\n", false},
+		{"application/xhtml+xml", "\n", false},
+	} {
+		r := &robots.Response{Status: 200, Header: http.Header{"Content-Type": {c.contentType}}, Body: []byte(c.body)}
 		if got := StandIn(r, r.File()); (got == "") != c.real {
 			t.Errorf("%+v: got %q", c, got)
 		}

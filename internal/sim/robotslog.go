@@ -23,6 +23,7 @@ const (
 type robotsFile struct {
 	status   int // 0 if there was no answer
 	encoding string
+	html     bool // by its Content-Type
 	body     []byte
 	agent    string // whose rules are held, if any
 	rules    []rule
@@ -43,6 +44,9 @@ func (f *robotsFile) real() bool {
 		return f.status == http.StatusNotFound || f.status == http.StatusGone
 	}
 	text := strings.ReplaceAll(f.text(), "\x00", "") // UTF-16 is a file too
+	if f.html && strings.TrimSpace(strings.TrimPrefix(text, "\uFEFF")) == "" {
+		return false
+	}
 	return anyRule.MatchString(text) || f.status == http.StatusOK && !pageStart.MatchString(text) && fileLike.MatchString(text)
 }
 
@@ -133,6 +137,7 @@ func (l *requestLog) robotsAnswered(a *watchedAnswer, status int) (files []*robo
 			onward[origin] = hops + 1
 		} else {
 			file := &robotsFile{status: status, encoding: a.Header().Get("Content-Encoding"), earlier: l.rulings[origin].lastReal()}
+			file.html = strings.Contains(strings.ToLower(a.Header().Get("Content-Type")), "html")
 			l.rulings[origin], files = file, append(files, file)
 		}
 	}
