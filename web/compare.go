@@ -25,7 +25,8 @@ const (
 )
 
 type comparePage struct {
-	Name, Chosen string
+	*store.Server
+	Chosen string
 	// Swapped is set if the request's from was after its to.
 	Swapped bool
 	Sides   [2]compareSide
@@ -33,6 +34,8 @@ type comparePage struct {
 	Others []endpointChoice
 	// Result is nil unless both sides have a list. It covers the instructions too.
 	Result *toolset.Diff
+	// Dropped is a URL that the server listed at the earlier time only, if it still had another.
+	Dropped string
 	// Doubts are the reasons why Result may not be all that a caller met between the two times.
 	Doubts   []string
 	Warnings []flagWarning
@@ -161,6 +164,8 @@ func (page comparePage) Verdict() string {
 		return "There are not two tool lists to compare"
 	case page.Result.Severity != toolset.None:
 		return page.Result.Summary
+	case page.Dropped != "":
+		return "The server stopped listing " + page.Dropped
 	case len(page.Doubts) > 0:
 		return "We cannot tell whether anything changed"
 	}
@@ -172,7 +177,7 @@ func (page comparePage) Meaning() string {
 	switch {
 	case page.Result == nil || page.Result.Severity == toolset.None:
 		return ""
-	case page.Result.Severity != toolset.Breaking && len(page.Doubts) > 0:
+	case page.Result.Severity != toolset.Breaking && (len(page.Doubts) > 0 || page.Dropped != ""):
 		return "This is what we saw, and may not be all."
 	}
 	return severityMeanings[page.Result.Severity]
@@ -181,7 +186,7 @@ func (page comparePage) Meaning() string {
 // compareEndpoint compares the endpoint at url or, for "", the one that stands for the server.
 // wholeServer says that the request named none.
 func (s *site) compareEndpoint(ctx context.Context, server *store.Server, url string, wholeServer bool, from, to time.Time) (*comparePage, error) {
-	page := &comparePage{Name: server.Name, Chosen: url}
+	page := &comparePage{Server: server, Chosen: url}
 	end := cmp.Or(to, store.EndOfTime)
 	last, err := s.chooseEndpoint(ctx, server, url, end)
 	if err != nil {
@@ -199,6 +204,12 @@ func (s *site) compareEndpoint(ctx context.Context, server *store.Server, url st
 	listed, err := s.Store.ListedEndpoints(ctx, server.ID, start, end)
 	if err != nil {
 		return nil, err
+	}
+	for _, e := range endpointsWithIDs(server, listed[0]) {
+		if wholeServer && len(listed[1]) > 0 && !slices.Contains(listed[1], e.ID) {
+			page.Dropped = e.URL
+			break
+		}
 	}
 	first := last
 	if url == "" && last != nil && !slices.Contains(listed[0], last.ID) {
@@ -218,12 +229,6 @@ func (s *site) compareEndpoint(ctx context.Context, server *store.Server, url st
 	}
 	page.compare()
 	page.doubt(s.Now())
-	for _, e := range endpointsWithIDs(server, listed[0]) {
-		if wholeServer && !slices.Contains(listed[1], e.ID) && e.ID != last.ID {
-			page.Doubts = append(page.Doubts, "The server no longer listed "+e.URL+" by the later time, so calls to it may fail.")
-			break
-		}
-	}
 	return page, nil
 }
 

@@ -233,6 +233,34 @@ func TestCompareDoubtsWhatItHasNotSeen(t *testing.T) {
 	site.reads(compare, "may now fail")
 }
 
+func TestCompareNamesADroppedEndpointAndATakedown(t *testing.T) {
+	t.Parallel()
+	urls := []string{forecastURL, "https://b.example/mcp", "https://c.example/mcp"}
+	r := rig.New(t)
+	for _, url := range urls {
+		r.Serve(url, servedState{}.server())
+	}
+	site, compare := serveSite(t, r), "/compare/"+forecastServer
+	for n := len(urls); n > 0; n-- {
+		from := exactTime(r.Now().Add(-time.Minute))
+		r.Registry.Publish(sim.Listing{Name: forecastServer, Remotes: sim.Remotes(urls[:n]...)})
+		r.Sweep()
+		r.Advance(time.Hour)
+		if n < len(urls) {
+			path := withQuery(compare, "from", from)
+			site.reads(path, "The server stopped listing "+urls[n], "calls to it may fail")
+			site.pageWithout(path, "cannot tell", "could be compared")
+		}
+	}
+	site.reads(compare, "The server stopped listing")
+	site.reads(withQuery(compare, "endpoint", forecastURL), "are the same")
+	r.Registry.SetStatus(forecastServer, "", "deleted", "Malware")
+	r.Sweep()
+	for _, path := range []string{compare, serverPath(forecastServer)} {
+		site.reads(path, "The registry took this server down", "Malware")
+	}
+}
+
 func TestFlippingPushesNoOtherChangeOffTheServersPage(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
