@@ -360,6 +360,39 @@ func TestCheckDigestKnowsAnnotationsAndRetractions(t *testing.T) {
 	}
 }
 
+func TestCheckDigestSaysWhatStandsAgainstACurrentList(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Serve(forecastURL, servedState{poisoned: true}.server())
+	for _, version := range []string{"1.0.0", "2.0.0"} {
+		r.Registry.Publish(sim.Listing{Name: forecastServer, Version: version, Remotes: sim.Remotes(forecastURL)})
+	}
+	r.Sweep()
+	r.Registry.SetStatus(forecastServer, "2.0.0", "deleted", "Malware")
+	r.Sweep()
+	digest := *r.Endpoint(forecastServer).Digest
+	for _, query := range []mcpDigestQuery{{Digest: digest, Server: forecastServer}, {Digest: digest, Endpoint: forecastURL}} {
+		answer, state, err := newSite(Options{Store: r.Store, Now: r.Now}).mcpCheckDigest(t.Context(), query)
+		if err != nil || state.Verdict != "current" || !strings.Contains(answer, "is flagged agent-instruction") || !strings.Contains(answer, "The registry took") {
+			t.Errorf("%+v: got %s, %q, %v", query, state.Verdict, answer, err)
+		}
+	}
+}
+
+func TestCheckDigestNamesATakedownOfAServerThatWasNeverRead(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Registry.Publish(sim.Listing{Name: forecastServer, Remotes: sim.Remotes(forecastURL)})
+	r.Sweep()
+	r.Registry.SetStatus(forecastServer, "", "deleted", "Malware")
+	r.Sweep()
+	query := mcpDigestQuery{Digest: "sha256-" + strings.Repeat("A", 43) + "=", Server: forecastServer}
+	answer, state, err := newSite(Options{Store: r.Store, Now: r.Now}).mcpCheckDigest(t.Context(), query)
+	if err != nil || state.Verdict != "unknown" || !strings.Contains(answer, "The registry took") {
+		t.Errorf("got %s, %q, %v", state.Verdict, answer, err)
+	}
+}
+
 // largeRecord is a server with two endpoints. One has 120 tools, loses one, and hides text in three.
 func largeRecord(t *testing.T) *rig.Rig {
 	r := rig.New(t)

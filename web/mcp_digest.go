@@ -52,6 +52,11 @@ func (s *site) mcpCheckDigest(ctx context.Context, in mcpDigestQuery) (sentence 
 	e := endpoints[0]
 	shown, _ := mcpEndpointsOf(endpoints[:1])
 	state.Endpoint = shown[0]
+	server, err := s.serverNamed(ctx, e.Server)
+	if err != nil {
+		return "", state, err
+	}
+	cautions := mcpCautions("The endpoint", headline{Flags: state.Endpoint.Flags, Unjudged: unjudged(e), TakenDown: server.TakenDown != nil})
 	var periods []store.ListPeriod
 	for _, source := range endpoints {
 		more, err := s.Store.ListPeriods(ctx, source.ID, filter, maxAPIItems)
@@ -64,11 +69,11 @@ func (s *site) mcpCheckDigest(ctx context.Context, in mcpDigestQuery) (sentence 
 		state.LastSeenAt = &periods[0].Until
 	} else if retracted, err := s.Store.DigestRetracted(ctx, e.Server, digest); err != nil || retracted {
 		state.Verdict = "retracted"
-		return "No: the server did serve it, but that list has been retracted from the record.", state, err
+		return "No: the server did serve it, but that list has been retracted from the record." + cautions, state, err
 	}
 	if e.Digest == nil || e.LastReadAt == nil {
 		state.Verdict = "unknown"
-		return "Unknown: there is no digest of this endpoint to compare with.", state, nil
+		return "Unknown: there is no digest of this endpoint to compare with." + cautions, state, nil
 	}
 	read, served := e.LastReadAt.Format(time.RFC3339), cmp.Or(orEmpty(e.ExtrasDigest), noExtras)
 	switch matches := *e.Digest == digest; {
@@ -88,7 +93,7 @@ func (s *site) mcpCheckDigest(ctx context.Context, in mcpDigestQuery) (sentence 
 	default:
 		state.Verdict, sentence = "current", "Yes, as of the last read, at "+read+"."
 	}
-	return sentence, state, nil
+	return sentence + cautions, state, nil
 }
 
 func orEmpty(text *string) string {

@@ -193,19 +193,24 @@ func (s *site) mcpGetServer(ctx context.Context, in mcpServerQuery) (string, mcp
 	}
 	sentence := fmt.Sprintf("The server %s, and has %s on record.%s", state, plain.Count(len(server.Endpoints), "endpoint"), leftOut)
 	h, result := headlines[0], mcpServerState{Server: mcpSummaryOf(server), Endpoints: endpoints}
-	if h.TakenDown {
-		sentence += " The registry took it, or a version of it, down."
-	}
-	for _, flag := range h.Flags {
-		sentence += " It is flagged " + string(flag) + "."
-	}
-	if h.Unjudged {
-		sentence += " Not all of it has been checked for flags yet."
-	}
 	if h.LastChange != nil {
 		result.LastChange = new(mcpChangeOf(h.LastChange.Change))
 	}
-	return sentence, result, err
+	return sentence + mcpCautions("It", h), result, err
+}
+
+// mcpCautions returns sentences on what stands against a server or an endpoint, each after a space.
+func mcpCautions(subject string, h headline) (sentences string) {
+	if h.TakenDown {
+		sentences += " The registry took the server, or a version of it, down."
+	}
+	for _, flag := range h.Flags {
+		sentences += " " + subject + " is flagged " + string(flag) + "."
+	}
+	if h.Unjudged {
+		sentences += " Not all that it serves has been checked for flags yet."
+	}
+	return sentences
 }
 
 type mcpChangesQuery struct {
