@@ -62,6 +62,19 @@ func (s *testSite) postForm(path string, form url.Values, headers ...string) ans
 	return s.do(req)
 }
 
+func TestWhySaysVisitedOnlyOfAnEndpointThatWas(t *testing.T) {
+	t.Parallel()
+	r := whyRecord(t)
+	site := serveSite(t, r)
+	for _, name := range []string{"Weather", "open", "locked", "down"} {
+		site.page(whyFor("com.example/"+name), "· visited")
+	}
+	site.pageWithout(whyFor("com.example/tenant"), "visited")
+	r.Registry.Remove("com.example/tenant")
+	r.Sweep()
+	site.pageWithout(whyFor("com.example/tenant"), "visited")
+}
+
 func TestWhyAnswersFirstHoweverTheServerIsSpelt(t *testing.T) {
 	t.Parallel()
 	site := serveSite(t, whyRecord(t), func(o *Options) { o.Settings.Contact = "ops@monitor.example" })
