@@ -138,7 +138,11 @@ func (r *Run) settle(s Server, now Reading) (Result, error) {
 		if err := r.locked(s).acceptTools(c.acceptTools, now, result); err != nil {
 			return result, err
 		}
-		result = r.judge(s, now)
+		if rest := r.judge(s, now); rest.Outcome == Unchanged {
+			result.Accepted = true // those tools were all that had changed
+		} else {
+			result = rest
+		}
 		result.Notes = append(result.Notes, fmt.Sprintf("Accepted as now served: %s.", strings.Join(c.acceptTools, ", ")))
 	}
 	return result, nil
