@@ -65,3 +65,21 @@ func TestCrosscheck(t *testing.T) {
 		}
 	}
 }
+
+func TestCrosscheckHintsAtATrailingSlash(t *testing.T) {
+	t.Parallel()
+	r, file := rig.New(t), filepath.Join(t.TempDir(), "theirs.csv")
+	r.Registry.Publish(sim.Listing{Name: "a/b", Remotes: sim.Remotes("https://a.example/mcp", "https://b.example/mcp/?v=1")})
+	r.Sweep()
+	for theirs, reason := range map[string]string{
+		"https://A.example/mcp/":    "this URL. It has https://a.example/mcp, which differs only by a trailing slash.",
+		"https://b.example/mcp?v=1": "this URL. It has https://b.example/mcp/?v=1, which",
+		"https://b.example/mcp":     "this URL.\n",
+	} {
+		text := "endpoint,digest,read_at\n" + theirs + ",sha256-twxzxOUF9cQbdcxSazyLJl1Wbdg9mSwz72dvOmmGSZc=,2026-03-02\n"
+		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		expectOutcome(t, monitor(t, "crosscheck", file, "--database-url", r.DatabaseURL), exitFine, "1 not-listed", reason)
+	}
+}

@@ -82,7 +82,11 @@ func Check(ctx context.Context, db *store.Store, rows []Row) (results []Result, 
 			timeline.Runs = joinSameDigest(timeline.Runs)
 		}
 		for i, row := range rows {
-			results = append(results, Result{row, judgeRow(row, matches[i], timelines)})
+			finding := judgeRow(row, matches[i], timelines)
+			if finding.Verdict == NotListed && len(matches[i]) == 0 && row.Endpoint != "" {
+				finding.Reason += index.slashHint(row.Endpoint)
+			}
+			results = append(results, Result{row, finding})
 		}
 		return nil
 	})
@@ -115,6 +119,21 @@ func (x index) find(row Row) []store.Address {
 		found = slices.Concat(found[i:], found[:i])
 	}
 	return found
+}
+
+// slashHint returns a sentence, after a space, if the record has a URL but for its path's trailing slash.
+// That is no match: a server may serve another list there.
+func (x index) slashHint(endpoint string) string {
+	key := weburl.Key(endpoint)
+	place, _, _ := strings.Cut(key, "?")
+	other, hadSlash := strings.CutSuffix(place, "/")
+	if !hadSlash {
+		other += "/"
+	}
+	if other += key[len(place):]; len(x.byURL[other]) == 0 {
+		return ""
+	}
+	return " It has " + other + ", which differs only by a trailing slash."
 }
 
 func judgeRow(row Row, endpoints []store.Address, timelines map[int64]*store.Timeline) (best Finding) {
