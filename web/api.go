@@ -81,7 +81,7 @@ func pageOf[Item, Cursor any](items []Item, limit int, cursor func(Item) Cursor)
 func apiGet[In, Out any](a *jsonAPI, op huma.Operation, answer func(context.Context, *In) (Out, error)) {
 	type response struct{ Body Out }
 	op.Method, op.Path = http.MethodGet, apiRoot+op.Path
-	op.Errors = append(op.Errors, http.StatusTooManyRequests)
+	op.Errors = append(op.Errors, http.StatusTooManyRequests, http.StatusServiceUnavailable)
 	huma.Register(a.huma, op, func(ctx context.Context, in *In) (*response, error) {
 		out, err := answer(ctx, in)
 		if err != nil {

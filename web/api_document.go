@@ -53,6 +53,8 @@ func (a *jsonAPI) addDocument() {
 		responses["200"].Headers = map[string]*huma.Param{"ETag": {Schema: text}}
 		responses["304"] = &huma.Response{Description: "The ETag in If-None-Match is still current."}
 		responses["429"].Headers = map[string]*huma.Param{"Retry-After": {Description: "Seconds to wait.", Schema: text}}
+		responses["503"].Headers = responses["429"].Headers
+		responses["503"].Description = "Too many costly requests are under way, or this one took too long."
 	}
 	encoded := sync.OnceValues(func() ([]byte, error) { return json.Marshal(document) })
 	a.routes.HandleFunc("GET "+apiRoot+"/openapi.json", func(w http.ResponseWriter, r *http.Request) {

@@ -196,6 +196,11 @@ func checkOpenAPI(t *testing.T, s *testSite) {
 	}
 	for route := range maps.Keys(document.(map[string]any)["paths"].(map[string]any)) {
 		pointer := url.PathEscape(strings.ReplaceAll(route, "/", "~1"))
+		for _, status := range []string{"429", "503"} {
+			if _, err := compiler.Compile("mem:api#/paths/" + pointer + "/get/responses/" + status + "/headers/Retry-After/schema"); err != nil {
+				t.Errorf("%s lacks %s, with Retry-After: %v", route, status, err)
+			}
+		}
 		schema, err := compiler.Compile("mem:api#/paths/" + pointer + "/get/responses/200/content/application~1json/schema")
 		if err != nil {
 			t.Fatal(err)
