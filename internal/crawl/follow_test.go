@@ -114,6 +114,43 @@ func TestAnExtraPullReadsOnlyWhatIsNewOrEdited(t *testing.T) {
 	expect(t, "reads of a server that is as it was", reads(r, same), 1)
 }
 
+func TestAnEndpointThatRestsForItsHostsBytesIsNotHurried(t *testing.T) {
+	const quiet, quietURL = "com.example/quiet", "https://weather.example/quiet"
+	for name, c := range map[string]struct {
+		options func(*crawl.Options)
+		ask     func(*testing.T, *rig.Rig)
+	}{
+		"followed": {following("com.example/*"), func(*testing.T, *rig.Rig) {}},
+		"edited": {func(o *crawl.Options) { o.PullEvery = time.Minute }, func(_ *testing.T, r *rig.Rig) {
+			r.Registry.Publish(sim.Listing{Name: weather, Version: "2.0.0", Remotes: sim.Remotes(weatherURL)},
+				sim.Listing{Name: quiet, Version: "2.0.0", Remotes: sim.Remotes(quietURL)})
+		}},
+		"rechecked": {following(), func(t *testing.T, r *rig.Rig) {
+			if _, err := r.Store.RequestRecheck(t.Context(), r.Endpoint(weather).ID, r.Now()); err != nil {
+				t.Fatal(err)
+			}
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := rig.New(t, following(), c.options)
+			r.Add(weather, weatherURL, serving("forecast"))
+			r.Add(quiet, quietURL, serving("ping"))
+			r.Sweep()
+			execSQL(t, r, `UPDATE hosts SET stored_bytes = 64 << 20`)
+			r.Serve(weatherURL, sim.Server{Tools: sim.Tools(`{"name":"forecast","description":"` + strings.Repeat("Rain. ", 20_000) + `"}`)})
+			r.Sweep()
+			r.Advance(10 * time.Minute)
+			c.ask(t, r)
+			stop := r.Run()
+			advanceUntil(r, "its quiet neighbour's read", func() bool { return reads(r, quietURL) > 2 })
+			stop()
+			expect(t, "reads", reads(r, weatherURL), 2)
+			expect(t, "waiting", r.Count(`SELECT count(*) FROM endpoints WHERE url = $1 AND (hurried OR requested_at IS NOT NULL)`, weatherURL), 0)
+		})
+	}
+}
+
 func TestFollowingTooManyEndpointsIsRefused(t *testing.T) {
 	r := rig.New(t, following("*"))
 	for i := range crawl.MaxFollowed + 1 {

@@ -111,6 +111,25 @@ func TestASlowHostsRemainderIsDeferredAndReadFirstNextTime(t *testing.T) {
 	}
 }
 
+func TestTheNamesOfAURLThatThereIsNoTimeForAreDeferredAndNotLost(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, func(o *crawl.Options) { o.Settings.HostBudget = 300 * time.Millisecond })
+	for _, name := range []string{"a/one", "a/two", "a/three"} {
+		r.Add(name, weatherURL, serving("forecast"))
+	}
+	// Recording the visit under one name takes longer than the budget, on any machine.
+	execSQL(t, r, `CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM pg_sleep(0.31); RETURN NULL; END $$;
+		CREATE TRIGGER dawdle BEFORE INSERT ON observations EXECUTE FUNCTION dawdle()`)
+	if sweep := r.Sweep(); sweep.State != store.SweepFinished || sweep.Deferred != 2 || sweep.Statuses[store.StatusOK] != 1 {
+		t.Fatalf("got %+v", sweep)
+	}
+	execSQL(t, r, `DROP TRIGGER dawdle ON observations`)
+	r.Reconfigure()
+	expect(t, "deferred again", r.SweepScope(store.ScopeDue).Deferred, 0)
+	expect(t, "first reads", len(r.Changes(store.KindBaseline)), 3)
+	expect(t, "reads of the URL", reads(r, weatherURL), 2)
+}
+
 func TestAFirewallThatAlwaysAsksForAPauseStillGivesAStatus(t *testing.T) {
 	t.Parallel()
 	r := withWeather(t)
