@@ -2,7 +2,6 @@ package main
 
 import (
 	"archive/tar"
-	"bytes"
 	"context"
 	"io"
 	"net/http"
@@ -17,6 +16,7 @@ import (
 	"time"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/sim"
+	"github.com/mcpmonitor/mcp-monitor/internal/testenv"
 	"github.com/mcpmonitor/mcp-monitor/internal/testenv/peers"
 	"github.com/mcpmonitor/mcp-monitor/internal/testenv/rig"
 	"github.com/mcpmonitor/mcp-monitor/web"
@@ -27,21 +27,7 @@ type webProcess struct {
 	t    *testing.T
 	url  string
 	stop func()
-
-	mu  sync.Mutex
-	log bytes.Buffer
-}
-
-func (p *webProcess) Write(b []byte) (int, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.log.Write(b)
-}
-
-func (p *webProcess) said() string {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.log.String()
+	log  testenv.Output
 }
 
 func serveWebArgs(r *rig.Rig, keyFile string, args ...string) []string {
@@ -57,12 +43,12 @@ func serveWeb(t *testing.T, r *rig.Rig, keyFile string, args ...string) *webProc
 	var running sync.WaitGroup
 	p := &webProcess{t: t, stop: func() { cancel(); running.Wait() }}
 	t.Cleanup(p.stop)
-	running.Go(func() { run(ctx, serveWebArgs(r, keyFile, args...), console{out: p, err: p}) })
+	running.Go(func() { run(ctx, serveWebArgs(r, keyFile, args...), console{out: &p.log, err: &p.log}) })
 	r.Await("the site", func() bool {
-		if strings.Contains(p.said(), "monitor: ") {
-			t.Fatal(p.said())
+		if strings.Contains(p.log.String(), "monitor: ") {
+			t.Fatal(p.log.String())
 		}
-		p.url = regexp.MustCompile(`http://127.0.0.1:\d+`).FindString(regexp.MustCompile(`serving url=\S+`).FindString(p.said()))
+		p.url = regexp.MustCompile(`http://127.0.0.1:\d+`).FindString(regexp.MustCompile(`serving url=\S+`).FindString(p.log.String()))
 		return p.url != ""
 	})
 	return p
@@ -185,7 +171,7 @@ func TestARealWitnessCosignsTheLogAndRefusesAFork(t *testing.T) {
 			fork.Sweep()
 		}
 		forked := serveWeb(t, fork.Rig, keyFile, flag)
-		fork.Await("a refusal", func() bool { return strings.Contains(forked.said(), "ours does not extend") })
+		fork.Await("a refusal", func() bool { return strings.Contains(forked.log.String(), "ours does not extend") })
 		if status, _ := forked.get("/log/cosigned"); status != http.StatusNotFound {
 			t.Errorf("a fork's cosigned checkpoint answers %d", status)
 		}

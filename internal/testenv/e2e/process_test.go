@@ -1,14 +1,12 @@
 package e2e
 
 import (
-	"bytes"
 	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -44,28 +42,10 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// output is a stream of a running process.
-type output struct {
-	mu    sync.Mutex
-	bytes bytes.Buffer
-}
-
-func (o *output) Write(p []byte) (int, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.bytes.Write(p)
-}
-
-func (o *output) String() string {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.bytes.String()
-}
-
 // process is one run of the binary. It is killed when the test ends.
 type process struct {
 	cmd      *exec.Cmd
-	out, err output
+	out, err testenv.Output
 	ended    chan struct{}
 }
 
