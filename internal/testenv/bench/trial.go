@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -90,7 +91,8 @@ func (t *trial) wants(step string) bool {
 func (t *trial) run(ctx context.Context) (err error) {
 	fmt.Printf("\nThe %s world: %d endpoints on %d hosts, %v an answer, %d hosts at a time\n", t.name, t.Endpoints, len(t.hosts), t.Latency, t.Workers)
 	fmt.Printf("%-14s %8s %8s %10s %8s %9s %7s\n", "", "time", "its CPU", "others' CPU", "peak", "requests", "lists")
-	if err := t.firstSweep(ctx); err != nil {
+	first, err := t.firstSweep(ctx)
+	if err != nil {
 		return err
 	}
 	var repeat usage
@@ -112,6 +114,9 @@ func (t *trial) run(ctx context.Context) (err error) {
 		}
 		if floor.lists != repeat.lists {
 			return fmt.Errorf("the floor read %d lists and the monitor %d, so their times do not compare", floor.lists, repeat.lists)
+		}
+		if first.took > 0 {
+			fmt.Printf("The first sweep takes %.2f times the floor.\n", first.took.Seconds()/floor.took.Seconds())
 		}
 		fmt.Printf("A repeat sweep takes %.2f times the floor.\n", repeat.took.Seconds()/floor.took.Seconds())
 	}
@@ -141,23 +146,26 @@ func (t *trial) run(ctx context.Context) (err error) {
 	return nil
 }
 
-// firstSweep fills the database. One that was kept is told the registry's new
-// port, and the world is spared the work that a first sweep would have made it do.
-func (t *trial) firstSweep(ctx context.Context) error {
+// firstSweep fills the database. One that was kept is only told the registry's new port.
+func (t *trial) firstSweep(ctx context.Context) (usage, error) {
+	// Otherwise whichever client came first would pay for making them.
+	each(t.hosts, runtime.NumCPU(), func(h host) {
+		if origin, err := url.Parse(h.Origin); err == nil {
+			_ = t.world.MintCertificate(origin.Hostname()) // or the sweep will fail on it
+		}
+	})
 	filled := filepath.Join(t.dir, "filled")
 	if _, err := os.Stat(filled); err == nil {
-		each(t.hosts, runtime.NumCPU(), func(h host) {
-			_ = t.world.MintCertificate(strings.TrimPrefix(h.Origin, "https://")) // or the sweep will fail on it
-		})
-		return t.sql(ctx, func(conn *pgx.Conn) error {
+		return usage{}, t.sql(ctx, func(conn *pgx.Conn) error {
 			_, err := conn.Exec(ctx, `UPDATE sources SET location = $1`, t.world.Registry.URL)
 			return err
 		})
 	}
-	if _, err := t.sweep(ctx, "first sweep"); err != nil {
-		return err
+	first, err := t.sweep(ctx, "first sweep")
+	if err != nil {
+		return first, err
 	}
-	return os.WriteFile(filled, nil, 0o600)
+	return first, os.WriteFile(filled, nil, 0o600)
 }
 
 // sampleLoop runs the loop on the first hosts, which are in no special order.
