@@ -17,14 +17,14 @@ func loadCard(ctx context.Context, q querier, id int64) (decide.Card, error) {
 }
 
 // queueCard ends the endpoint's card in force, and begins card unless it is zero.
-func queueCard(statements *pgx.Batch, e *state, card *decide.Card, at time.Time) {
+func queueCard(statements *pgx.Batch, blobs *newBlobs, e *state, card *decide.Card, at time.Time) {
 	if e.cardID != nil {
 		statements.Queue(`UPDATE cards SET ended_at = $2 WHERE id = $1`, *e.cardID, at)
 	}
 	if e.cardID = nil; card.Body != nil {
 		statements.Queue(`
 			INSERT INTO cards (endpoint_id, url, hash, body, tools, from_at, until_at) VALUES ($1, $2, $3, $4, $5, $6, $6) RETURNING id`,
-			e.id, card.URL, card.Hash, queueBlob(statements, card.Body), card.Tools, at).QueryRow(scanInto(&e.cardID))
+			e.id, card.URL, card.Hash, blobs.add(card.Body), card.Tools, at).QueryRow(scanInto(&e.cardID))
 	}
 }
 

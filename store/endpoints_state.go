@@ -16,6 +16,7 @@ type state struct {
 	decide.State
 	id, serverID, hostID     int64
 	version                  uint32 // the row's xmin, which any update moves
+	visited                  bool   // before it was loaded; if not, it has no periods to end
 	missing, transport       string
 	observationID, verdictID *int64
 	listID, cardID           *int64
@@ -85,6 +86,7 @@ var selectStates = `SELECT ` + joinColumns(new(state).columns(), func(_ int, sql
 
 func scanState(row pgx.CollectableRow) (e state, err error) {
 	err = row.Scan(appendFields(nil, e.columns())...)
+	e.visited = e.CheckedAt != nil
 	e.Observing, e.HasList, e.Refused = e.observationID != nil, e.listID != nil, e.refusalID != nil
 	return e, err
 }

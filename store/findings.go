@@ -15,44 +15,47 @@ import (
 // unjudged is the condition on endpoints e whose content today's classifier has not seen.
 var unjudged = fmt.Sprintf(`(e.classifier < %d AND (e.list_id IS NOT NULL OR e.card_id IS NOT NULL))`, toolset.Classifier)
 
-// putFindings judges the content that e points to, and notes that in e. The
-// parts that content holds already are not loaded.
-func putFindings(ctx context.Context, tx pgx.Tx, e *state, content decide.Content) (err error) {
-	if content.List == nil && e.listID != nil {
+// standing is a row of findings, or none if it has no flags.
+type standing struct {
+	flags    []toolset.Flag
+	findings []byte // JSON
+}
+
+// judge works out the standing flags of content, together with the parts that e points to.
+func judge(ctx context.Context, q querier, e state, content decide.Content) (row *standing, err error) {
+	if e.listID != nil {
 		content.List = new(decide.ToolList)
-		if content.List.List, err = loadList(ctx, tx, *e.listID); err != nil {
-			return err
+		if content.List.List, err = loadList(ctx, q, *e.listID); err != nil {
+			return nil, err
 		}
 	}
-	if content.Instructions == nil && e.instructions != nil {
-		if content.Instructions, err = one(ctx, tx, pgx.RowTo[[]byte], `SELECT body FROM blobs WHERE hash = $1`, e.instructions); err != nil {
-			return err
+	if e.instructions != nil {
+		if content.Instructions, err = one(ctx, q, pgx.RowTo[[]byte], `SELECT body FROM blobs WHERE hash = $1`, e.instructions); err != nil {
+			return nil, err
 		}
 	}
-	if content.Card == nil && e.cardID != nil {
-		card, err := loadCard(ctx, tx, *e.cardID)
+	if e.cardID != nil {
+		card, err := loadCard(ctx, q, *e.cardID)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		content.Card = card.Body
 	}
-	judgedBefore := e.classifier != 0
-	e.classifier = toolset.Classifier
 	flags, findings := decide.Standing(content)
-	if len(flags) == 0 {
-		if judgedBefore {
-			_, err = tx.Exec(ctx, `DELETE FROM findings WHERE endpoint_id = $1`, e.id)
-		}
-		return err
-	}
 	encoded, err := json.Marshal(findings)
-	if err != nil {
-		return err
+	return &standing{flags, encoded}, err
+}
+
+// queueSave queues the statement that makes these e's findings, and notes in e that it is judged.
+func (row *standing) queueSave(statements *pgx.Batch, e *state) {
+	if len(row.flags) > 0 {
+		statements.Queue(`INSERT INTO findings (endpoint_id, server_id, flags, findings) VALUES ($1, $2, $3, $4)
+			ON CONFLICT (endpoint_id) DO UPDATE SET flags = $3, findings = $4 WHERE (findings.flags, findings.findings) <> ($3, $4)`,
+			e.id, e.serverID, texts(row.flags), row.findings)
+	} else if e.classifier != 0 {
+		statements.Queue(`DELETE FROM findings WHERE endpoint_id = $1`, e.id)
 	}
-	_, err = tx.Exec(ctx, `INSERT INTO findings (endpoint_id, server_id, flags, findings) VALUES ($1, $2, $3, $4)
-		ON CONFLICT (endpoint_id) DO UPDATE SET flags = $3, findings = $4 WHERE (findings.flags, findings.findings) <> ($3, $4)`,
-		e.id, e.serverID, texts(flags), encoded)
-	return err
+	e.classifier = toolset.Classifier
 }
 
 // judgeAgain locks an endpoint, and works out its standing flags from what is stored.
@@ -61,11 +64,14 @@ func judgeAgain(ctx context.Context, tx pgx.Tx, endpoint int64) error {
 	if err != nil {
 		return err
 	}
-	if err := putFindings(ctx, tx, &e, decide.Content{}); err != nil {
+	row, err := judge(ctx, tx, e, decide.Content{})
+	if err != nil {
 		return err
 	}
-	_, err = tx.Exec(ctx, `UPDATE endpoints SET classifier = $2 WHERE id = $1`, endpoint, e.classifier)
-	return err
+	var statements pgx.Batch
+	row.queueSave(&statements, &e)
+	statements.Queue(`UPDATE endpoints SET classifier = $2 WHERE id = $1`, endpoint, e.classifier)
+	return sendBatch(ctx, tx, &statements)
 }
 
 // Reclassify works out the standing flags of the endpoints that an earlier

@@ -19,7 +19,7 @@ const endInstructions = `UPDATE instructions SET ended_at = $2, last_seen_at = g
 // queueInstructions puts a read's instructions in force, which adds no row if they are already. e.instructions is their blob.
 func queueInstructions(statements *pgx.Batch, e *state, raw []byte, at time.Time) {
 	hash := decide.HashText(decide.ContentHash(decide.StatedInstructions(raw)))
-	if e.CheckedAt != nil {
+	if e.visited {
 		statements.Queue(endInstructions, e.id, at, hash)
 	}
 	if hash != nil {

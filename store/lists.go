@@ -1,9 +1,11 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -12,31 +14,59 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
 
-// putList stores a list and those of its definitions that are new, and returns its id.
-func putList(ctx context.Context, tx pgx.Tx, list *decide.ToolList) (id int64, err error) {
-	hashes, raws := make([][]byte, len(list.Tools)), make([][]byte, len(list.Tools))
+// newList is a list that a transaction refers to, and the place for its id.
+type newList struct {
+	*decide.ToolList
+	id     **int64
+	hashes [][]byte // of its definitions, as served
+	order  []byte
+}
+
+func newListFor(id **int64, list *decide.ToolList) newList {
+	hashes := make([][]byte, len(list.Tools))
 	for i := range list.Tools {
-		tool := &list.Tools[i]
-		hashes[i], raws[i] = tool.Hash[:], tool.Raw
+		hashes[i] = list.Tools[i].Hash[:]
 	}
-	const find = `SELECT id FROM lists WHERE order_hash = $1`
-	order := decide.HashParts(hashes...)
-	if id, err = one(ctx, tx, pgx.RowTo[int64], find, order); !errors.Is(err, ErrNotFound) {
-		return id, err
+	return newList{list, id, hashes, decide.HashParts(hashes...)}
+}
+
+func (l newList) queueFind(statements *pgx.Batch) {
+	statements.Queue(`SELECT (SELECT id FROM lists WHERE order_hash = $1)`, l.order).QueryRow(scanInto(l.id))
+}
+
+// putLists stores those lists and definitions that are new, and fills in each list's id.
+func putLists(ctx context.Context, tx pgx.Tx, lists []newList) error {
+	var finds, inserts pgx.Batch
+	for _, l := range lists {
+		l.queueFind(&finds)
 	}
-	var statements pgx.Batch
-	// In the order of the hashes, so that two writers cannot deadlock.
-	statements.Queue(`
+	if err := sendBatch(ctx, tx, &finds); err != nil {
+		return err
+	}
+	if lists = slices.DeleteFunc(lists, func(l newList) bool { return *l.id != nil }); len(lists) == 0 {
+		return nil
+	}
+	var hashes, raws [][]byte
+	for _, l := range lists {
+		hashes = append(hashes, l.hashes...)
+		for _, tool := range l.Tools {
+			raws = append(raws, tool.Raw)
+		}
+	}
+	// Both in the order of the hashes, so that two writers cannot deadlock.
+	inserts.Queue(`
 		INSERT INTO definitions (hash, raw)
 		SELECT hash, raw FROM unnest($1::bytea[], $2::bytea[]) WITH ORDINALITY AS d (hash, raw, n) ORDER BY hash, n
 		ON CONFLICT DO NOTHING`, hashes, raws)
-	statements.Queue(`
-		INSERT INTO lists (order_hash, hash, definitions, tools, digest, extras_digest)
-		VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`,
-		order, list.Hash, hashes, len(hashes), list.Digest, list.ExtrasDigest)
-	statements.Queue(find, order).QueryRow(func(row pgx.Row) error { return row.Scan(&id) })
-	err = tx.SendBatch(ctx, &statements).Close()
-	return id, err
+	slices.SortFunc(lists, func(a, b newList) int { return bytes.Compare(a.order, b.order) })
+	for _, l := range lists {
+		inserts.Queue(`
+			INSERT INTO lists (order_hash, hash, definitions, tools, digest, extras_digest)
+			VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`,
+			l.order, l.Hash, l.hashes, len(l.hashes), l.Digest, l.ExtrasDigest)
+		l.queueFind(&inserts)
+	}
+	return sendBatch(ctx, tx, &inserts)
 }
 
 // listDefinitions returns a stored list's definitions, in served order.

@@ -36,6 +36,14 @@ func (s *Store) inReadTx(ctx context.Context, read func(pgx.Tx) error) error {
 	return pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, read)
 }
 
+// sendBatch runs statements in one round trip, or in none if there are none.
+func sendBatch(ctx context.Context, tx pgx.Tx, statements *pgx.Batch) error {
+	if statements.Len() == 0 {
+		return nil
+	}
+	return tx.SendBatch(ctx, statements).Close()
+}
+
 // collect runs a query and scans each of its rows.
 func collect[T any](ctx context.Context, q querier, scan pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
 	rows, err := q.Query(ctx, sql, args...)

@@ -43,6 +43,7 @@ type Store struct {
 	largeVisits *semaphore.Weighted
 
 	updates     *batcher[pendingUpdate, bool]
+	firstVisits *batcher[*decidedVisit, bool]
 	hostLoads   *batcher[hostRequest, *HostWork]
 	jobEnds     *batcher[int64, struct{}]
 	robotsFiles *batcher[*RobotsFile, struct{}]
@@ -66,6 +67,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	}
 	s := &Store{pool: pool, writers: semaphore.NewWeighted(int64(max(1, config.MaxConns/3))), largeVisits: semaphore.NewWeighted(1)}
 	s.updates = newBatcher(s.saveStates)
+	s.firstVisits = newBatcher(s.saveFirstVisits)
 	s.hostLoads = newBatcher(s.loadHosts)
 	s.jobEnds = newBatcher(s.deleteJobs)
 	s.robotsFiles = newBatcher(s.saveRobotsFiles)

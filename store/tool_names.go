@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,28 +15,44 @@ import (
 // longestToolName is how many bytes of a name can be searched.
 const longestToolName = 200
 
-// queueToolNames makes a list's names the ones by which an endpoint is found.
-// It writes only those that differ from the list before, and moves those that
-// it lacks to removed_tools. It must run before the endpoint's last_read_at moves on.
-func queueToolNames(statements *pgx.Batch, e *state, tools []toolset.Tool) {
-	names, spellings := make([]string, len(tools)), make([]string, len(tools))
-	for i, tool := range tools {
-		spellings[i] = storable(tool.Name[:min(len(tool.Name), longestToolName)])
-		names[i] = strings.ToLower(spellings[i])
+// queueToolNames makes a list's names the ones by which a locked endpoint is found, and
+// returns them for the lexicon. It writes only those that differ from the list before, and
+// moves those that it lacks to removed_tools. It must run before the endpoint's last_read_at moves on.
+func queueToolNames(statements *pgx.Batch, e *state, tools []toolset.Tool) (names []string) {
+	least := make(map[string]string, len(tools)) // of the spellings of each name
+	for _, tool := range tools {
+		spelling := storable(tool.Name[:min(len(tool.Name), longestToolName)])
+		name := strings.ToLower(spelling)
+		if other, ok := least[name]; !ok || spelling < other {
+			least[name] = spelling
+		}
 	}
-	// The lexicon in the order of the names, so that two writers cannot deadlock.
-	statements.Queue(`
-		WITH dropped AS (DELETE FROM tool_names WHERE server_id = $1 AND endpoint_id = $2 AND name NOT IN (SELECT unnest($3::text[])) RETURNING *),
-		removed AS (
+	names, spellings := make([]string, 0, len(least)), make([]string, 0, len(least))
+	for _, name := range slices.Sorted(maps.Keys(least)) {
+		names, spellings = append(names, name), append(spellings, least[name])
+	}
+	if e.visited {
+		statements.Queue(`
+			WITH dropped AS (DELETE FROM tool_names WHERE server_id = $1 AND endpoint_id = $2
+				AND coalesce(spelling, name) NOT IN (SELECT unnest($4::text[])) RETURNING *)
 			INSERT INTO removed_tools (server_id, endpoint_id, name, spelling, last_seen_at)
-			SELECT $1, $2, d.name, d.spelling, e.last_read_at FROM dropped d, endpoints e WHERE e.id = $2 AND e.last_read_at IS NOT NULL
-			ON CONFLICT (server_id, endpoint_id, name) DO UPDATE SET spelling = excluded.spelling, last_seen_at = excluded.last_seen_at),
-		added AS (
-			INSERT INTO tool_names (server_id, endpoint_id, name, spelling)
-			SELECT $1, $2, name, nullif(min(spelling), name) FROM unnest($3::text[], $4::text[]) AS t (name, spelling) GROUP BY name
-			ON CONFLICT (server_id, endpoint_id, name) DO UPDATE SET spelling = excluded.spelling
-			WHERE tool_names.spelling IS DISTINCT FROM excluded.spelling RETURNING name)
-		INSERT INTO tool_lexicon SELECT name FROM added ORDER BY name ON CONFLICT DO NOTHING`, e.serverID, e.id, names, spellings)
+			SELECT $1, $2, d.name, d.spelling, e.last_read_at FROM dropped d, endpoints e
+			WHERE e.id = $2 AND e.last_read_at IS NOT NULL AND d.name NOT IN (SELECT unnest($3::text[]))
+			ON CONFLICT (server_id, endpoint_id, name) DO UPDATE SET spelling = excluded.spelling, last_seen_at = excluded.last_seen_at`,
+			e.serverID, e.id, names, spellings)
+	}
+	statements.Queue(`
+		INSERT INTO tool_names (server_id, endpoint_id, name, spelling)
+		SELECT $1, $2, name, nullif(spelling, name) FROM unnest($3::text[], $4::text[]) AS t (name, spelling)
+		WHERE name NOT IN (SELECT name FROM tool_names WHERE server_id = $1 AND endpoint_id = $2)`, e.serverID, e.id, names, spellings)
+	return names
+}
+
+// queueLexicon adds the names that are new to the lexicon, in order, so that two writers cannot deadlock.
+func queueLexicon(statements *pgx.Batch, names []string) {
+	if slices.Sort(names); len(names) > 0 {
+		statements.Queue(`INSERT INTO tool_lexicon SELECT unnest($1::text[]) ON CONFLICT DO NOTHING`, slices.Compact(names))
+	}
 }
 
 // forgetRetractedNames deletes the names that were last seen in a retracted read, and those that nothing has.

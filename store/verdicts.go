@@ -33,19 +33,19 @@ func loadRefusal(ctx context.Context, q querier, id int64) (v Verdict, err error
 
 // queueVerdicts makes periods the endpoint's open ones, for its card or for the
 // rest. The ids that it returns are complete once the statements have run.
-func queueVerdicts(statements *pgx.Batch, e *state, periods []decide.PeriodUpdate, card bool, at time.Time) []int64 {
+func queueVerdicts(statements *pgx.Batch, blobs *newBlobs, e *state, periods []decide.PeriodUpdate, card bool, at time.Time) []int64 {
 	ids := make([]int64, len(periods))
 	for i, p := range periods {
 		ids[i] = p.ID
 	}
-	if e.CheckedAt != nil {
+	if e.visited {
 		statements.Queue(`UPDATE verdicts SET open = false
 			WHERE endpoint_id = $1 AND open AND (purpose = 'card') = $2 AND id <> ALL($3)`, e.id, card, slices.Clone(ids))
 	}
 	for i, p := range periods {
 		switch {
 		case p.ID == 0:
-			queueVerdict(statements, e.id, p.KeyedVerdict, at).QueryRow(scanInto(&ids[i]))
+			queueVerdict(statements, e.id, p.KeyedVerdict, blobs.add(p.File.Body), at).QueryRow(scanInto(&ids[i]))
 		case p.Latest != nil:
 			statements.Queue(`UPDATE verdicts SET keep_head = $2, splice = $3, keep_tail = $4
 				WHERE id = $1 AND (splice IS NOT NULL OR $3::bytea IS NOT NULL)`, p.ID, p.Latest.Head, p.Latest.Middle, p.Latest.Tail)
@@ -54,8 +54,7 @@ func queueVerdicts(statements *pgx.Batch, e *state, periods []decide.PeriodUpdat
 	return ids
 }
 
-func queueVerdict(statements *pgx.Batch, endpoint int64, v decide.KeyedVerdict, at time.Time) *pgx.QueuedQuery {
-	file := queueBlob(statements, v.File.Body)
+func queueVerdict(statements *pgx.Batch, endpoint int64, v decide.KeyedVerdict, file []byte, at time.Time) *pgx.QueuedQuery {
 	return statements.Queue(`
 		INSERT INTO verdicts (endpoint_id, purpose, key, url, agent, allowed, agent_group, rule, line,
 			file_url, file_status, file, fetched_at, from_at, until_at, stand_in, message)

@@ -4,14 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/decide"
 )
 
-// largeVisit is the size, in bytes, from which a visit waits for Store.largeVisits.
-const largeVisit = 512 << 10
+// Sizes of a visit, in bytes.
+const (
+	smallVisit = 128 << 10 // up to which a first one may join a batch
+	largeVisit = 512 << 10 // from which it waits for Store.largeVisits
+)
 
 // RecordVisit stores what a visit saw for each endpoint that lists its URL.
 // Each endpoint's new state commits together with the changes that follow from
@@ -37,12 +41,8 @@ func (s *Store) RecordVisitWhile(
 			left = endpoints[i:]
 			break
 		}
-		if due.state.NothingNew(v) {
-			outcome := decide.Visit(decide.Known{State: due.state.State}, v, plan)
-			if saved, _ := s.updates.do(ctx, due.update(due.state, &outcome, sweep)); saved {
-				continue
-			}
-			// The row has changed since it was loaded, or another in its batch failed.
+		if s.recordInBatch(ctx, v, due, sweep, plan) {
+			continue
 		}
 		added, err := s.recordNews(ctx, v, due, sweep, plan)
 		if err != nil {
@@ -51,6 +51,54 @@ func (s *Store) RecordVisitWhile(
 		stored += added
 	}
 	return left, s.chargeHost(ctx, endpoints, stored, v.At)
+}
+
+// recordInBatch takes the shorter way for the two kinds of visit that can be decided from the
+// state that their job loaded: one that saw nothing new, and a first one. It reports false for any
+// other, if the row has changed since, or if the batch failed, perhaps for another visit's sake.
+func (s *Store) recordInBatch(ctx context.Context, v *decide.HashedVisit, due *DueEndpoint, sweep int64, plan func(History) Next) (saved bool) {
+	switch e := due.state; {
+	case e.NothingNew(v):
+		outcome := decide.Visit(decide.Known{State: e.State}, v, plan)
+		saved, _ = s.updates.do(ctx, due.update(e, &outcome, sweep))
+	case !e.visited && e.movedFrom == nil && v.Size <= smallVisit:
+		if d, err := due.decide(ctx, s.pool, e, v, sweep, plan); err == nil {
+			saved, _ = s.firstVisits.do(ctx, d)
+		}
+	}
+	return saved
+}
+
+// saveFirstVisits writes, in one transaction, those visits whose endpoints are as they were loaded.
+func (s *Store) saveFirstVisits(ctx context.Context, visits []*decidedVisit) ([]bool, error) {
+	saved, ids := make([]bool, len(visits)), make([]int64, len(visits))
+	for i, d := range visits {
+		ids[i] = d.state.id
+	}
+	return saved, pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
+		var (
+			id       int64
+			version  uint32
+			versions = map[int64]uint32{}
+			current  []*decidedVisit
+		)
+		rows, _ := tx.Query(ctx, `SELECT id, xmin FROM endpoints WHERE id = ANY($1) ORDER BY id FOR UPDATE`, ids) // the rows carry the error too
+		if _, err := pgx.ForEachRow(rows, []any{&id, &version}, func() error { versions[id] = version; return nil }); err != nil {
+			return err
+		}
+		for i, d := range visits {
+			if saved[i] = versions[d.state.id] == d.state.version; saved[i] {
+				current = append(current, d)
+				delete(versions, d.state.id) // a second visit to it is not its first
+			}
+		}
+		slices.SortStableFunc(current, func(a, b *decidedVisit) int { return a.visit.At.Compare(b.visit.At) })
+		changes, err := writeVisits(ctx, tx, current...)
+		if err != nil {
+			return err
+		}
+		return s.appendToLog(ctx, tx, changes)
+	})
 }
 
 // update returns e as a visit leaves it: with the outcome's state, and no longer due.
@@ -86,24 +134,16 @@ func (s *Store) recordNews(ctx context.Context, v *decide.HashedVisit, due *DueE
 		if err != nil || !e.Applies(v, due.Target) {
 			return err
 		}
-		if !e.SameRead(v) {
-			v.Parse()
-		}
-		known, oldList, err := loadKnown(ctx, tx, &e, v)
+		d, err := due.decide(ctx, tx, e, v, sweep, plan)
 		if err != nil {
 			return err
 		}
-		outcome := decide.Visit(known, v, plan)
-		if err := writeParts(ctx, tx, &e, v, &outcome); err != nil {
+		changes, err := writeVisits(ctx, tx, d)
+		if err != nil {
 			return err
 		}
-		update := due.update(e, &outcome, sweep)
-		if err := update.write(ctx, tx); err != nil {
-			return err
-		}
-		changes := e.changeRows(oldList, outcome.Changes...)
-		if outcome.Charged(known.State) {
-			if stored, err = storedBytes(ctx, tx, &e, v.At, changes); err != nil {
+		if d.outcome.Charged(e.State) {
+			if stored, err = storedBytes(ctx, tx, &d.state, v.At, changes); err != nil {
 				return err
 			}
 		}
@@ -112,40 +152,65 @@ func (s *Store) recordNews(ctx context.Context, v *decide.HashedVisit, due *DueE
 	return stored, err
 }
 
+// decide loads what a visit is to be compared with, and works out what it does to the endpoint e.
+func (due *DueEndpoint) decide(ctx context.Context, q querier, e state, v *decide.HashedVisit, sweep int64, plan func(History) Next) (*decidedVisit, error) {
+	if !e.SameRead(v) {
+		v.Parse()
+	}
+	known, oldList, err := loadKnown(ctx, q, &e, v)
+	if err != nil {
+		return nil, err
+	}
+	o := decide.Visit(known, v, plan)
+	d := &decidedVisit{pendingUpdate: due.update(e, &o, sweep), visit: v, oldList: oldList}
+	if !o.NewRead && o.NewCard == nil {
+		return d, nil
+	}
+	var content decide.Content // what the visit replaces need not be loaded
+	if o.NewRead {
+		content.List, content.Instructions, e.listID, e.instructions = v.List, v.Read.Instructions, nil, nil
+	}
+	if o.NewCard != nil {
+		content.Card, e.cardID = o.NewCard.Body, nil
+	}
+	d.standing, err = judge(ctx, q, e, content)
+	return d, err
+}
+
 // loadKnown loads those parts of an endpoint's record in which a visit differs.
 // oldList is the id of the list in the read that it returns.
-func loadKnown(ctx context.Context, tx pgx.Tx, e *state, v *decide.HashedVisit) (known decide.Known, oldList *int64, err error) {
+func loadKnown(ctx context.Context, q querier, e *state, v *decide.HashedVisit) (known decide.Known, oldList *int64, err error) {
 	known.State = e.State
 	if v.Read != nil && !e.SameRead(v) && (e.HasList || e.movedFrom != nil) {
-		if known.Read, oldList, err = loadGoodRead(ctx, tx, e, v); err != nil {
+		if known.Read, oldList, err = loadGoodRead(ctx, q, e, v); err != nil {
 			return known, nil, err
 		}
 	}
-	if e.CheckedAt == nil {
-		return known, oldList, nil // its first visit
+	if !e.visited {
+		return known, oldList, nil
 	}
 	if e.cardID != nil && !e.SameCard(v) {
-		if known.Card, err = loadCard(ctx, tx, *e.cardID); err != nil {
+		if known.Card, err = loadCard(ctx, q, *e.cardID); err != nil {
 			return known, nil, err
 		}
 	}
 	if e.Refused {
-		if known.Refusal, err = loadRefusal(ctx, tx, *e.refusalID); err != nil {
+		if known.Refusal, err = loadRefusal(ctx, q, *e.refusalID); err != nil {
 			return known, nil, err
 		}
 	}
-	if known.Verdicts, err = openVerdicts(ctx, tx, e.id); err != nil {
+	if known.Verdicts, err = openVerdicts(ctx, q, e.id); err != nil {
 		return known, nil, err
 	}
-	known.Log, err = loggedChanges(ctx, tx, e.id, v.At.Add(-decide.RepeatWindow))
+	known.Log, err = loggedChanges(ctx, q, e.id, v.At.Add(-decide.RepeatWindow))
 	return known, oldList, err
 }
 
 // loadGoodRead returns the read that e's next one is compared with, if any, and
 // its list's id. The definitions are loaded only if v needs them.
-func loadGoodRead(ctx context.Context, tx pgx.Tx, e *state, v *decide.HashedVisit) (read *decide.GoodRead, list *int64, err error) {
+func loadGoodRead(ctx context.Context, q querier, e *state, v *decide.HashedVisit) (read *decide.GoodRead, list *int64, err error) {
 	read = new(decide.GoodRead)
-	err = tx.QueryRow(ctx, `
+	err = q.QueryRow(ctx, `
 		SELECT l.id, l.hash, l.digest, e.last_read_at, coalesce(e.protocol, ''), e.id <> $1, e.host_id <> $3,
 			(SELECT body FROM blobs WHERE hash = e.server_info), (SELECT body FROM blobs WHERE hash = e.instructions)
 		FROM endpoints e JOIN lists l ON l.id = e.list_id WHERE e.id IN ($1, $2) ORDER BY e.id = $1 LIMIT 1`, e.id, e.movedFrom, e.hostID).
@@ -155,83 +220,7 @@ func loadGoodRead(ctx context.Context, tx pgx.Tx, e *state, v *decide.HashedVisi
 		return nil, nil, nil
 	}
 	if err == nil && v.NeedsList(read) {
-		read.List.List, err = loadList(ctx, tx, *list)
+		read.List.List, err = loadList(ctx, q, *list)
 	}
 	return read, list, err
-}
-
-// writeParts stores the verdicts, read and card that are new, points e to them, and renews its findings.
-func writeParts(ctx context.Context, tx pgx.Tx, e *state, v *decide.HashedVisit, o *decide.Outcome) error {
-	var (
-		statements pgx.Batch
-		verdicts   []int64
-		content    decide.Content
-	)
-	if o.NewList {
-		id, err := putList(ctx, tx, v.List)
-		if err != nil {
-			return err
-		}
-		e.listID = &id
-		queueToolNames(&statements, e, v.List.Tools)
-	}
-	if o.Verdicts != nil {
-		verdicts = queueVerdicts(&statements, e, o.Verdicts.Periods, false, v.At)
-	}
-	if o.NewRead {
-		e.movedFrom, e.serverInfo, e.instructions = nil, queueBlob(&statements, v.Read.ServerInfo), queueBlob(&statements, v.Read.Instructions)
-		queueInstructions(&statements, e, v.Read.Instructions, v.At)
-		content.List, content.Instructions = v.List, v.Read.Instructions
-	}
-	if o.CardVerdicts != nil {
-		queueVerdicts(&statements, e, o.CardVerdicts.Periods, true, v.At)
-	}
-	if o.NewCard != nil {
-		queueCard(&statements, e, o.NewCard, v.At)
-		content.Card = o.NewCard.Body
-	}
-	if err := tx.SendBatch(ctx, &statements).Close(); err != nil {
-		return err
-	}
-
-	if o.Verdicts != nil {
-		if e.verdictID = nil; len(verdicts) > 0 {
-			e.verdictID = &verdicts[o.Verdicts.Deciding]
-		}
-		if o.Verdicts.Refuses {
-			e.refusalID = e.verdictID
-		} else if !o.State.Refused {
-			e.refusalID = nil
-		}
-	}
-	if !o.NewRead && o.NewCard == nil {
-		return nil
-	}
-	return putFindings(ctx, tx, e, content)
-}
-
-// write saves the state of a locked endpoint, in a new run if the outcome starts one.
-func (u *pendingUpdate) write(ctx context.Context, tx pgx.Tx) error {
-	if u.outcome.NewObservation {
-		if err := beginObservation(ctx, tx, &u.state); err != nil {
-			return err
-		}
-	}
-	_, err := tx.Exec(ctx, saveState, u.args()...)
-	return err
-}
-
-// changeRows ties changes to the endpoint, and those of its tools to the lists before and after.
-func (e *state) changeRows(oldList *int64, changes ...*decide.Change) []changeRow {
-	rows := make([]changeRow, len(changes))
-	for i, c := range changes {
-		rows[i] = changeRow{Change: c, serverID: e.serverID, endpointID: new(e.id)}
-		switch c.Kind {
-		case KindTools:
-			rows[i].beforeList, rows[i].afterList = oldList, e.listID
-		case KindBaseline:
-			rows[i].afterList = e.listID
-		}
-	}
-	return rows
 }
