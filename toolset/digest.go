@@ -64,7 +64,7 @@ func contractDigest(tools []*value) (string, error) {
 			members = append(members, v)
 		}
 		c.tool = tool.get("name").text()
-		entries[i] = entry{c.tool, c.object(nil, members, 2)}
+		entries[i] = entry{c.tool, c.object(make([]byte, 0, tool.size()), members, 2)}
 	}
 	return c.sum("[", entries, "]")
 }
@@ -111,12 +111,16 @@ func (c *canonical) sum(open string, entries []entry, end string) (string, error
 	slices.SortFunc(entries, func(a, b entry) int {
 		return cmp.Or(compareUTF16(a.name, b.name), bytes.Compare(a.text, b.text))
 	})
-	texts := make([][]byte, len(entries))
+	h := sha256.New()
+	h.Write([]byte(open))
 	for i, e := range entries {
-		texts[i] = e.text
+		if i > 0 {
+			h.Write([]byte(","))
+		}
+		h.Write(e.text)
 	}
-	sum := sha256.Sum256(slices.Concat([]byte(open), bytes.Join(texts, []byte(",")), []byte(end)))
-	return "sha256-" + base64.StdEncoding.EncodeToString(sum[:]), nil
+	h.Write([]byte(end))
+	return "sha256-" + base64.StdEncoding.EncodeToString(h.Sum(nil)), nil
 }
 
 func (c *canonical) value(out []byte, v *value, level int) []byte {
@@ -174,8 +178,9 @@ func (c *canonical) quote(out []byte, s string) []byte {
 	if !utf8.ValidString(s) {
 		c.note(&c.refused, "holds a lone surrogate or invalid UTF-8 (TSD-TEXT)")
 	}
-	out = append(out, '"')
-	for _, b := range []byte(s) {
+	plain := unescapedLength(s)
+	out = append(append(out, '"'), s[:plain]...)
+	for _, b := range []byte(s[plain:]) {
 		switch {
 		case b == '"' || b == '\\':
 			out = append(out, '\\', b)

@@ -26,11 +26,12 @@ var ErrTooDeep = errors.New("JSON nested more than 200 levels deep")
 type parser struct {
 	src   string
 	at    int
-	limit int // the deepest level accepted; 0 for any
+	limit int      // the deepest level accepted; 0 for any
+	open  []*value // the children so far of each container that is being read
 }
 
 func parse(src []byte, limit int) (*value, error) {
-	p := parser{src: string(src), limit: limit}
+	p := parser{src: string(src), limit: limit, open: make([]*value, 0, 16)}
 	v, err := p.value(1)
 	if err != nil {
 		return nil, err
@@ -97,8 +98,9 @@ func closerOf(opener byte) byte {
 func (p *parser) container(v *value, level int) error {
 	closer := closerOf(p.src[p.at])
 	p.at++
+	first := len(p.open)
 	for !p.eat(closer) {
-		if len(v.children) > 0 && !p.eat(',') {
+		if len(p.open) > first && !p.eat(',') {
 			return p.fail("a comma or " + string(closer))
 		}
 		name, err := p.name(closer)
@@ -109,9 +111,10 @@ func (p *parser) container(v *value, level int) error {
 		if err != nil {
 			return err
 		}
-		child.name, child.parent, child.index = name, v, len(v.children)
-		v.children = append(v.children, child)
+		child.name, child.parent, child.index = name, v, len(p.open)-first
+		p.open = append(p.open, child)
 	}
+	v.children, p.open = append(v.children, p.open[first:]...), p.open[:first]
 	if closer == '}' {
 		slices.SortStableFunc(v.children, func(a, b *value) int { return strings.Compare(a.name, b.name) })
 	}
@@ -210,13 +213,16 @@ func (p *parser) digits() bool {
 }
 
 func (p *parser) quoted() error {
-	for p.at++; p.at < len(p.src) && p.src[p.at] >= ' '; {
+	for p.at++; ; {
+		if p.at += unescapedLength(p.src[p.at:]); p.at == len(p.src) || p.src[p.at] < ' ' {
+			return p.fail("a closing quote")
+		}
 		c := p.src[p.at]
 		p.at++
 		if c == '"' {
 			return nil
 		}
-		if c != '\\' || p.take(`"\/bfnrt`) {
+		if p.take(`"\/bfnrt`) {
 			continue
 		}
 		if _, ok := codeUnit(p.src[p.at-1:]); !ok {
@@ -224,7 +230,16 @@ func (p *parser) quoted() error {
 		}
 		p.at += len("u0000")
 	}
-	return p.fail("a closing quote")
+}
+
+// unescapedLength returns how many bytes at the start of s stand for themselves in a JSON string.
+func unescapedLength(s string) int {
+	for i := range len(s) {
+		if c := s[i]; c < ' ' || c == '"' || c == '\\' {
+			return i
+		}
+	}
+	return len(s)
 }
 
 // codeUnit reads the \uXXXX that s starts with.
