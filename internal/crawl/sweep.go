@@ -171,7 +171,7 @@ func (c *Crawler) supervise(ctx context.Context, sweep *store.Sweep) error {
 			}
 			queued = time.Now()
 		}
-		if !delay.Sleep(ctx, min(max(20*time.Millisecond, 50*cost), 10*time.Second)) {
+		if !delay.Sleep(ctx, min(max(20*time.Millisecond, 150*cost), 10*time.Second)) {
 			return ctx.Err()
 		}
 	}
