@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpmonitor/mcp-monitor/internal/sim"
 	"github.com/mcpmonitor/mcp-monitor/internal/testenv/rig"
+	"github.com/mcpmonitor/mcp-monitor/registry"
 	"github.com/mcpmonitor/mcp-monitor/robots"
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
@@ -94,4 +95,80 @@ func TestAReaderThatResumesAfterASeqMissesNothing(t *testing.T) {
 		}
 		return got == writers*rounds
 	})
+}
+
+func TestFirstVisitsThatShareACommitDoNotShareAFate(t *testing.T) {
+	t.Parallel()
+	const n = 40
+	r := rig.New(t)
+	var entries []registry.Entry
+	for i := range n {
+		entries = append(entries, registry.Entry{
+			Name: fmt.Sprint("com.example/", i), Status: registry.Active, Raw: []byte("{}"),
+			Remotes: []registry.Remote{{URL: fmt.Sprint("https://one.example/", i)}},
+		})
+	}
+	pull, err := r.Store.BeginPull(t.Context(), store.PullOptions{
+		Locations: []string{"saved"}, Now: r.Now, Hurry: true,
+		Locate: func(remote registry.Remote) (string, string) { return remote.URL, "one.example" },
+	})
+	for i := 0; i < n && err == nil; i++ {
+		err = pull.Sources[0].Add(t.Context(), entries[i])
+	}
+	if err != nil || pull.Sources[0].End(t.Context(), true, registry.Summary{Entries: n}, nil) != nil {
+		t.Fatal("cannot list the servers:", err)
+	}
+	host, err := r.Store.HostWork(t.Context(), int64(r.Count(`SELECT id FROM hosts`)), r.Now())
+	if err != nil || len(host.Endpoints) != n {
+		t.Fatalf("got %+v, %v", host, err)
+	}
+	// Since they were loaded, one has been pointed elsewhere and one touched; and one cannot be written.
+	const moved, touched, refused = "https://one.example/7", "https://one.example/8", "https://one.example/9"
+	if _, err := r.SQL.Exec(t.Context(), `UPDATE endpoints SET target = 'https://one.example/new' WHERE url = '`+moved+`';
+		UPDATE endpoints SET deferred = true WHERE url = '`+touched+`';
+		ALTER TABLE verdicts ADD CHECK (url <> '`+refused+`')`); err != nil {
+		t.Fatal(err)
+	}
+
+	var all sync.WaitGroup
+	for i, e := range host.Endpoints {
+		visit := visitServing(r, e, fmt.Sprint("tool", i%3))
+		for range 2 {
+			all.Go(func() {
+				if err := r.Store.RecordVisit(t.Context(), visit, []*store.DueEndpoint{e}, 0, nextSweep); (err != nil) != (e.Target == refused) {
+					t.Errorf("%s: got %v", e.Target, err)
+				}
+			})
+		}
+	}
+	all.Wait()
+	for what, count := range map[string]int{
+		"first reads": len(r.Changes(store.KindBaseline)),
+		"reads":       r.Count(`SELECT sum(reads) FROM observations`),
+		"verdicts":    r.Count(`SELECT sum(times) FROM verdicts`),
+		"tool names":  r.Count(`SELECT count(*) FROM tool_names`),
+	} {
+		if count != n-2 {
+			t.Errorf("got %d %s, want %d", count, what, n-2)
+		}
+	}
+	if unread := r.Count(`SELECT count(*) FROM endpoints WHERE url IN ($1, $2) AND checked_at IS NULL`, moved, refused); unread != 2 {
+		t.Errorf("%d of the two endpoints that cannot be recorded are unread", unread)
+	}
+}
+
+func TestAToolRespeltInAnotherCaseIsNotRemoved(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	due := dueOnOneHost(t, r, 1)
+	for _, name := range []string{"getItem", "getitem", "GetItem"} {
+		r.Advance(time.Minute)
+		if err := r.Store.RecordVisit(t.Context(), visitServing(r, due[0], name), due, 0, nextSweep); err != nil {
+			t.Fatal(err)
+		}
+		found, err := r.Store.MatchTools(t.Context(), []int64{int64(r.Count(`SELECT id FROM servers`))}, "getitem")
+		if err != nil || len(found) != 1 || found[0].Name != name || r.Count(`SELECT count(*) FROM removed_tools WHERE name = 'getitem'`) > 0 {
+			t.Errorf("serving %s: got %+v, %v", name, found, err)
+		}
+	}
 }
