@@ -28,17 +28,23 @@ func (t *takedownColumns) value() *record.Takedown {
 	return &record.Takedown{Version: *t.version, Message: t.message, At: t.at}
 }
 
-// queueEntry queues the statements that write an entry's status, and its period, to a stored server.
-func queueEntry(statements *pgx.Batch, entry registry.Entry, update *decide.ListingUpdate, at time.Time) {
-	const server = `(SELECT id FROM servers WHERE name = $1)`
+// statusColumns are those of servers that hold the registry's word on an entry.
+const statusColumns = `status, status_message, status_changed_at, deleted_version, deleted_message, deleted_at`
+
+// withStatus appends the values of statusColumns to a statement's arguments.
+func withStatus(entry registry.Entry, update *decide.ListingUpdate, args ...any) []any {
 	status, takedown := decide.StatusOf(entry), orZero(update.Takedown)
 	var deleted *string
 	if update.Takedown != nil {
 		deleted = &takedown.Version
 	}
-	statements.Queue(`UPDATE servers SET status = $2, status_message = $3, status_changed_at = $4,
-		deleted_version = $5, deleted_message = $6, deleted_at = $7 WHERE name = $1`,
-		entry.Name, status.Status, status.Message, status.ChangedAt, deleted, takedown.Message, takedown.At)
+	return append(args, status.Status, status.Message, status.ChangedAt, deleted, takedown.Message, takedown.At)
+}
+
+// queueEntry queues the statements that write an entry's period to a stored server.
+func queueEntry(statements *pgx.Batch, entry registry.Entry, update *decide.ListingUpdate, at time.Time) {
+	const server = `(SELECT id FROM servers WHERE name = $1)`
+	status := decide.StatusOf(entry)
 	if update.Change != nil {
 		queueEntryEnd(statements, update.Change, at)
 	}

@@ -29,8 +29,7 @@ func loadListings(ctx context.Context, tx pgx.Tx, names []string) (map[string]*d
 		state         decide.State
 		takedown      takedownColumns
 	)
-	rows, _ := tx.Query(ctx, `SELECT id, source_id, name, version, listed, entry, changed_at,
-			status, status_message, status_changed_at, deleted_version, deleted_message, deleted_at
+	rows, _ := tx.Query(ctx, `SELECT id, source_id, name, version, listed, entry, changed_at, `+statusColumns+`
 		FROM servers WHERE name = ANY($1)`, names) // the rows carry the error too
 	_, err := pgx.ForEachRow(rows, append([]any{
 		&id, &l.Source, &l.Name, &l.Version, &l.Listed, &l.Entry, &l.EditedAt, &l.Status, &l.Message, &l.ChangedAt,
@@ -77,20 +76,21 @@ func (src *PullSource) list(ctx context.Context, tx pgx.Tx, entries []registry.E
 	for _, entry := range entries {
 		update := src.walk.List(listings[entry.Name], entry, at)
 		if update.Change == nil {
-			statements.Queue(`UPDATE servers SET source_id = $2, entry_hash = $3 WHERE id = $1`, ids[entry.Name], src.walk.ID, decide.EntryHash(entry))
+			statements.Queue(`UPDATE servers SET source_id = $2, entry_hash = $3, (`+statusColumns+`) = ($4, $5, $6, $7, $8, $9) WHERE id = $1`,
+				withStatus(entry, update, ids[entry.Name], src.walk.ID, decide.EntryHash(entry))...)
 			queueEntry(&statements, entry, update, at)
 			continue
 		}
 		i := len(changes)
 		changes = append(changes, changeRow{Change: update.Change})
 		statements.Queue(`
-			INSERT INTO servers (name, source_id, listed, title, description, version, deprecated, entry, entry_hash, first_listed_at, changed_at)
-			VALUES ($1, $2, true, $3, $4, $5, $6, $7, $8, $9, $9)
+			INSERT INTO servers (name, source_id, listed, title, description, version, deprecated, entry, entry_hash, first_listed_at, changed_at, `+statusColumns+`)
+			VALUES ($1, $2, true, $3, $4, $5, $6, $7, $8, $9, $9, $10, $11, $12, $13, $14, $15)
 			ON CONFLICT (name) DO UPDATE SET source_id = $2, listed = true, title = $3, description = $4, version = $5,
-				deprecated = $6, entry = $7, entry_hash = $8, changed_at = $9
+				deprecated = $6, entry = $7, entry_hash = $8, changed_at = $9, (`+statusColumns+`) = ($10, $11, $12, $13, $14, $15)
 			RETURNING id`,
-			entry.Name, src.walk.ID, entry.Title, entry.Description, entry.Version, entry.Status == registry.Deprecated,
-			append([]byte{}, entry.Raw...), decide.EntryHash(entry), at).QueryRow(func(row pgx.Row) error { return row.Scan(&changes[i].serverID) })
+			withStatus(entry, update, entry.Name, src.walk.ID, entry.Title, entry.Description, entry.Version, entry.Status == registry.Deprecated,
+				append([]byte{}, entry.Raw...), decide.EntryHash(entry), at)...).QueryRow(func(row pgx.Row) error { return row.Scan(&changes[i].serverID) })
 		queueEntry(&statements, entry, update, at)
 		queueEndpoints(&statements, update, at)
 		if src.pull.options.Hurry {
@@ -134,7 +134,8 @@ func (src *PullSource) delist(ctx context.Context, tx pgx.Tx, d decide.Delisting
 	}
 	for _, entry := range d.Deleted {
 		update := src.walk.TakeDown(listings[entry.Name], entry, at)
-		statements.Queue(`UPDATE servers SET source_id = $2 WHERE id = $1`, ids[entry.Name], src.walk.ID)
+		statements.Queue(`UPDATE servers SET source_id = $2, (`+statusColumns+`) = ($3, $4, $5, $6, $7, $8) WHERE id = $1`,
+			withStatus(entry, update, ids[entry.Name], src.walk.ID)...)
 		queueEntry(&statements, entry, update, at)
 		leave(entry.Name, update)
 	}
