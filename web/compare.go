@@ -34,8 +34,10 @@ type comparePage struct {
 	Others []endpointChoice
 	// Result is nil unless both sides have a list. It covers the instructions too.
 	Result *toolset.Diff
-	// Dropped is a URL that the server listed at the earlier time only, if it still had another.
-	Dropped string
+	// Dropped are the URLs that the server listed at the earlier time only, if it
+	// still had another; but for MoreDropped.
+	Dropped     []string
+	MoreDropped int
 	// Doubts are the reasons why Result may not be all that a caller met between the two times.
 	Doubts   []string
 	Warnings []flagWarning
@@ -164,8 +166,10 @@ func (page comparePage) Verdict() string {
 		return "There are not two tool lists to compare"
 	case page.Result.Severity != toolset.None:
 		return page.Result.Summary
-	case page.Dropped != "":
-		return "The server stopped listing " + page.Dropped
+	case len(page.Dropped) == 1:
+		return "The server stopped listing " + page.Dropped[0]
+	case len(page.Dropped) > 1:
+		return "The server stopped listing " + plain.Count(len(page.Dropped)+page.MoreDropped, "URL")
 	case len(page.Doubts) > 0:
 		return "We cannot tell whether anything changed"
 	}
@@ -177,7 +181,7 @@ func (page comparePage) Meaning() string {
 	switch {
 	case page.Result == nil || page.Result.Severity == toolset.None:
 		return ""
-	case page.Result.Severity != toolset.Breaking && (len(page.Doubts) > 0 || page.Dropped != ""):
+	case page.Result.Severity != toolset.Breaking && (len(page.Doubts) > 0 || len(page.Dropped) > 0):
 		return "This is what we saw, and may not be all."
 	}
 	return severityMeanings[page.Result.Severity]
@@ -207,10 +211,11 @@ func (s *site) compareEndpoint(ctx context.Context, server *store.Server, url st
 	}
 	for _, e := range endpointsWithIDs(server, listed[0]) {
 		if wholeServer && len(listed[1]) > 0 && !slices.Contains(listed[1], e.ID) {
-			page.Dropped = e.URL
-			break
+			page.Dropped = append(page.Dropped, e.URL)
 		}
 	}
+	shown := min(len(page.Dropped), endpointsShown)
+	page.Dropped, page.MoreDropped = page.Dropped[:shown], len(page.Dropped)-shown
 	first := last
 	if url == "" && last != nil && !slices.Contains(listed[0], last.ID) {
 		if first, err = s.chooseEndpoint(ctx, server, "", start); err != nil {
@@ -349,7 +354,7 @@ func (page *comparePage) doubt(now time.Time) {
 		when, lastRead := [2]string{"At the earlier time", "At the later time"}[i], " It had last been read at "+m.Read.Until.UTC().Format(compareLayout)+" UTC."
 		switch {
 		case !m.Listed:
-			page.Doubts = append(page.Doubts, when+", the server no longer listed this URL."+lastRead)
+			page.Doubts = append(page.Doubts, when+", the endpoint was "+statusPredicates[store.StatusDelisted]+"."+lastRead)
 		case m.Run.Status != store.StatusOK:
 			page.Doubts = append(page.Doubts, when+", the endpoint was "+statusPredicates[m.Run.Status]+"."+lastRead)
 		case at.Sub(m.Read.Until) > staleAfter:

@@ -229,7 +229,7 @@ func TestCompareDoubtsWhatItHasNotSeen(t *testing.T) {
 	site.reads(serverPath(forecastServer), "We have not visited it for 20 days")
 	r.Add(forecastServer, "https://new.example/mcp", servedState{noUnits: true}.server())
 	r.Sweep()
-	site.reads(withQuery(compare, "endpoint", forecastURL), "cannot tell", "no longer listed this URL")
+	site.reads(withQuery(compare, "endpoint", forecastURL), "cannot tell", "no longer in the registry")
 	site.reads(compare, "may now fail")
 }
 
@@ -252,12 +252,13 @@ func TestCompareNamesADroppedEndpointAndATakedown(t *testing.T) {
 			site.pageWithout(path, "cannot tell", "could be compared")
 		}
 	}
-	site.reads(compare, "The server stopped listing")
+	site.reads(compare, "The server stopped listing 2 URLs", urls[1], urls[2], "calls to them may fail")
 	site.reads(withQuery(compare, "endpoint", forecastURL), "are the same")
 	r.Registry.SetStatus(forecastServer, "", "deleted", "Malware")
 	r.Sweep()
 	for _, path := range []string{compare, serverPath(forecastServer)} {
-		site.reads(path, "The registry took this server down", "Malware")
+		site.reads(path, "The registry took this server down", "Malware", "no longer in the registry")
+		site.pageWithout(path, "server no longer listed")
 	}
 }
 
