@@ -107,6 +107,17 @@ func TestTheMCPServer(t *testing.T) {
 			}
 		}
 	})
+	t.Run("why_skipped tells a takedown from another delisting", func(t *testing.T) {
+		r.Registry.Publish(sim.Listing{Name: "com.example/closed", Version: "2.0.0"})
+		r.Registry.SetStatus(apiWeather, "", "deleted", "Malware")
+		r.Sweep()
+		for query, takenDown := range map[string]bool{apiWeather: true, apiWeatherURL: true, "com.example/closed": false} {
+			got := call(t, "why_skipped", fmt.Sprintf(`{"query":%q}`, query))
+			if !strings.Contains(got, `"status":"delisted"`) || strings.Contains(got, "The registry took down") != takenDown {
+				t.Errorf("%s: got %s", query, got)
+			}
+		}
+	})
 	t.Run("an older client behind a reverse proxy needs no session", func(t *testing.T) {
 		post := func(body string) answer {
 			req, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, s.URL+"/mcp", strings.NewReader(body))

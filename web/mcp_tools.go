@@ -307,6 +307,19 @@ func (s *site) mcpWhySkipped(ctx context.Context, in mcpWhyQuery) (_ string, lis
 	if total > len(found.Endpoints) {
 		sentence += fmt.Sprintf(" Only the first %d are shown.", len(found.Endpoints))
 	}
+	for _, e := range found.Endpoints {
+		if e.Status != store.StatusDelisted {
+			continue
+		}
+		server, err := s.Store.Server(ctx, e.Server)
+		if err != nil {
+			return "", list, err
+		}
+		if server.TakenDown != nil && !server.Listed {
+			sentence += " The registry took down a server that is named here; get_server gives the reason."
+			break
+		}
+	}
 	list.Endpoints, _ = mcpEndpointsOf(found.Endpoints)
 	return sentence, list, nil
 }
