@@ -25,6 +25,8 @@ type headline struct {
 	Unjudged bool
 	// Stale: a listed endpoint that we could read has had no visit for staleAfter.
 	Stale bool
+	// Withdrawn: the last read of a listed, readable endpoint was retracted, and its flags with it.
+	Withdrawn bool
 	// TakenDown: the registry deleted the server, or the version that we held.
 	TakenDown bool
 	// LastChange is the gravest change of the last visit or pull that found more
@@ -35,7 +37,9 @@ type headline struct {
 }
 
 // Clean reports whether nothing stands against the server. Only then may a page show it in green.
-func (h headline) Clean() bool { return len(h.Flags) == 0 && !h.Unjudged && !h.Stale && !h.TakenDown }
+func (h headline) Clean() bool {
+	return len(h.Flags) == 0 && !h.Unjudged && !h.Stale && !h.Withdrawn && !h.TakenDown
+}
 
 // headlineOf returns all of a headline but its LastChange.
 func headlineOf(server store.Server, now time.Time) (h headline) {
@@ -52,6 +56,7 @@ func headlineOf(server store.Server, now time.Time) (h headline) {
 		standing = append(standing, flags...)
 		h.Unjudged = h.Unjudged || unjudged(e)
 		h.Stale = h.Stale || stale(e, now)
+		h.Withdrawn = h.Withdrawn || e.Status == store.StatusOK && e.LastReadAt == nil
 	}
 	h.Flags = slices.DeleteFunc(record.StandingFlags(), func(flag toolset.Flag) bool { return !slices.Contains(standing, flag) })
 	return h

@@ -464,3 +464,29 @@ func TestALargeListAndItsFindingsCanBeReached(t *testing.T) {
 	site.page("/api/v1/servers?flag=hidden-text", forecastServer)
 	site.page("/api/v1/servers?flag=secret-request", `"items":[]`)
 }
+
+func TestARetractionTurnsNoFlaggedServerGreen(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Unchecked = true
+	r.Serve(forecastURL, servedState{poisoned: true}.server())
+	r.Registry.Publish(sim.Listing{Name: forecastServer, Remotes: sim.Remotes(forecastURL)})
+	r.Sweep()
+	if _, err := r.Store.Retract(t.Context(), []store.Withdrawal{{Endpoint: r.Endpoint(forecastServer).ID, Reads: true}}, "a test", r.Now(), true); err != nil {
+		t.Fatal(err)
+	}
+	site := serveSite(t, r)
+	expectGreen := func(want bool) {
+		t.Helper()
+		for _, path := range []string{serverPath(forecastServer), withQuery("/servers", "server", forecastServer)} {
+			if got := strings.Contains(site.get(path).body, `class="label status-ok"`); got != want {
+				t.Errorf("%s: green is %v", path, got)
+			}
+		}
+	}
+	expectGreen(false)
+	r.Serve(forecastURL, servedState{}.server())
+	r.Advance(time.Hour)
+	r.Sweep()
+	expectGreen(true)
+}
