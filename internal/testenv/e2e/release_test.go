@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -15,9 +16,10 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/internal/sim"
 	"github.com/mcpmonitor/mcp-monitor/internal/testenv"
 	"github.com/mcpmonitor/mcp-monitor/internal/testenv/rig"
+	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
-var newDump = flag.String("dump", "", "write testdata/`NAME`: a dump of the present format, with its exports")
+var newDump = flag.String("dump", "", "write testdata/`NAME`: a dump of the present format, with its exports and the files that users keep")
 
 var tables = []string{"changes", "endpoints", "tools", "robots", "observations"}
 
@@ -56,6 +58,15 @@ func writeDump(t *testing.T, dir string) {
 	}
 	s.run("retract", "org.example/gone", "--reason", "Its owner asked.", "--yes")
 	must(t, os.MkdirAll(dir, 0o755))
+	key := "--log-key=" + filepath.Join(dir, "log.key") // made here; it signs nothing else
+	s.run("dataset", filepath.Join(dir, "dataset"), "--format=jsonl", key)
+	web := s.start("serve", "--role=web", "--listen=127.0.0.1:0", key)
+	evidence := fmt.Sprintf("/changes/%d/evidence.json", s.Changes(store.KindTools)[0].Seq)
+	for name, route := range map[string]string{"checkpoint": "/log/checkpoint", "evidence.json": evidence} {
+		must(t, os.WriteFile(filepath.Join(dir, name), []byte(get(t, s.site(web)+route)), 0o600))
+	}
+	web.signal(syscall.SIGTERM)
+	s.run("check", "https://weather.example/mcp", "https://chat.example/sse", "--update", "--lock", filepath.Join(dir, "mcp.lock"))
 	s.run("backup", filepath.Join(dir, "record.dump"))
 	for _, table := range dumpedTables {
 		s.run("export", table, "--output", filepath.Join(dir, table+".jsonl"))
@@ -97,7 +108,24 @@ func TestEveryReleasedDatabaseOpensWhole(t *testing.T) {
 			if sweep := s.Sweep(); sweep.Changes != 1 {
 				t.Errorf("a sweep after one change gave %+v", sweep)
 			}
+			if dir := filepath.Dir(dump); filepath.Base(dir) != "format-1" { // which is the database alone
+				s.useKeptFiles(dir)
+			}
 		})
+	}
+}
+
+// useKeptFiles checks a release's key, checkpoint, dataset, evidence and lock, after the chat server has lost its tool.
+func (s *stage) useKeptFiles(dir string) {
+	s.t.Helper()
+	site := s.site(s.start("serve", "--role=web", "--listen=127.0.0.1:0", "--log-key", filepath.Join(dir, "log.key")))
+	s.run("verify", site, "--proxy=", "--checkpoint", filepath.Join(dir, "checkpoint"))
+	s.run("verify", filepath.Join(dir, "dataset"), "--signed-sums")
+	s.run("verify", filepath.Join(dir, "evidence.json"))
+	lock := "--lock=" + filepath.Join(dir, "mcp.lock")
+	s.run("check", "https://weather.example/mcp", lock)
+	if p := s.start("check", lock); p.wait() != 1 || !strings.Contains(p.out.String(), "post") {
+		s.t.Errorf("check did not fail for the tool that is gone: %s%s", &p.out, &p.err)
 	}
 }
 

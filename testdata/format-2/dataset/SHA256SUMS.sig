@@ -1,0 +1,7 @@
+mcp-monitor-dataset/1
+log mcp-monitor/gq7wmouod3grsjq2
+size 18
+root 4D1SB1RjcV9gGVQdP4Nsxtyx+P6RhxxcqTvCwCKaQCY=
+SHA256SUMS 700bd50029168df2d1e803be5e14afb6248f12c28054baf37c2585e21d6378a4
+
+— mcp-monitor/gq7wmouod3grsjq2 LjWVVCb0Wn3Ch/Ik143EKMAAMtDyfixMVlFqDRD9tJVVRrw8Q/5Ny9gVoOaN9/ufgUVZK5oH+dJZ9drYp7He+1ixMwI=
