@@ -165,6 +165,17 @@ func TestCheckFromAMonitorTrustsOnlyFreshGoodReads(t *testing.T) {
 	r.Update(weather, func(s *sim.Server) { s.Failure = sim.Unauthorized })
 	r.Sweep()
 	p.expect(exitError, "auth-required")
+	r.Registry.Publish(sim.Listing{Name: "com.example/weather", Version: "2.0.0"})
+	r.Sweep()
+	p.expect(exitError, "--skip")
+	r.Registry.SetStatus("com.example/weather", "", "deleted", "Malware\x1b[2J\n<b>")
+	r.Sweep()
+	for format, inert := range map[string]string{"text": "\x1b", "json": `\u001b[`, "sarif": `\u001b[`, "markdown": "\n<b>"} {
+		got := p.expect(exitError, "The registry took down", "--format", format)
+		if !strings.Contains(got, "Malware") || strings.Contains(got, "--skip") || strings.Contains(got, inert) {
+			t.Errorf("%s: %s", format, got)
+		}
+	}
 }
 
 func TestALockThatHoldsATokenMatchesItsServerAndThenLosesIt(t *testing.T) {

@@ -154,6 +154,8 @@ func (r checkReport) sentences(result check.Result) (sentences []string) {
 	}
 	sentences = append(sentences, result.Notes...)
 	switch handle := cmp.Or(result.Name, result.URL); {
+	case result.TakenDown:
+		return append(sentences, "Find out why before you use it again, or take it out of your config and run --update --prune.")
 	case result.Outcome == check.NotChecked:
 		return append(sentences, fmt.Sprintf("Give its saved tools/list with --tools %q, or record a skip with --update --skip %q.", handle+"=FILE", handle+"=REASON"))
 	case result.Outcome == check.NotLocked && !result.Accepted:

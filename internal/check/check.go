@@ -26,6 +26,7 @@ type Reading struct {
 	protocol     string // empty if not known
 	problem      string
 	signIn       bool // the problem is that it wants credentials
+	takenDown    bool // the problem is that the registry took it down
 	savedAt      *time.Time
 	note         string
 }
@@ -91,6 +92,7 @@ func (r *Run) Compare(ctx context.Context) ([]Result, error) {
 			result.Outcome, result.Detail = Skipped, locked.Skip
 		case now.tools == nil:
 			result.Outcome, result.Detail = NotChecked, s.secrets.hide(now.problem)
+			result.TakenDown = now.takenDown
 			if now.signIn && len(s.headers) > 0 && r.SignIn == nil {
 				result.Notes = []string{"Its config has headers, which are sent only with --send-headers."}
 			}

@@ -22,6 +22,8 @@ const (
 	maxAnswer = 64 << 20
 	// longestPause is the most that one request waits for a monitor's rate limit.
 	longestPause = 2 * time.Minute
+	// mostNames is how many of the servers that once listed a URL are asked about.
+	mostNames = 10
 )
 
 // Monitor reads servers from the JSON API of a running monitor.
@@ -64,6 +66,11 @@ func (m Monitor) read(ctx context.Context, client *http.Client, s Server) (Readi
 		return Reading{}, errors.New("the monitor does not watch this URL")
 	}
 	e := found.Items[0] // listed ones come first, the most recently read of them first
+	if e.Status == record.StatusDelisted {
+		if reading, err := m.takedown(ctx, client, found.Items); err != nil || reading.takenDown {
+			return reading, err
+		}
+	}
 	switch {
 	case e.Status == record.StatusOK && e.LastReadAt == nil:
 		return Reading{problem: "retracted: The monitor has withdrawn what it last read."}, nil
@@ -88,6 +95,25 @@ func (m Monitor) read(ctx context.Context, client *http.Client, s Server) (Readi
 		reading.protocol = *e.Protocol
 	}
 	return reading, nil
+}
+
+// takedown returns a Reading that tells of it, if the registry took down a server of these delisted endpoints.
+func (m Monitor) takedown(ctx context.Context, client *http.Client, endpoints []record.Endpoint) (Reading, error) {
+	for _, e := range endpoints[:min(len(endpoints), mostNames)] {
+		var server record.Server
+		if err := m.get(ctx, client, "/servers/"+url.PathEscape(e.Server), nil, &server); err != nil {
+			return Reading{}, err
+		}
+		if server.TakenDown == nil || server.Listed {
+			continue
+		}
+		why := "It gave no reason."
+		if reason := server.TakenDown.Message; reason != "" {
+			why = fmt.Sprintf("Its reason: %q.", plain.Clip(reason, 300))
+		}
+		return Reading{takenDown: true, problem: fmt.Sprintf("delisted, says the monitor: The registry took down %s. %s", plain.Clip(e.Server, 200), why)}, nil
+	}
+	return Reading{}, nil
 }
 
 // get decodes an answer of the API, waiting as long as a 429 asks.

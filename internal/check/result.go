@@ -36,6 +36,8 @@ type Result struct {
 	Instructions *toolset.Diff `json:"instructions"`
 	// Accepted is set if all that was read went into the lock.
 	Accepted bool `json:"accepted,omitempty"`
+	// TakenDown is set if it was not checked because the registry took it down.
+	TakenDown bool `json:"taken_down,omitempty"`
 	// Notes say what else a reader should know, such as what was not compared.
 	Notes   []string   `json:"notes,omitempty"`
 	SavedAt *time.Time `json:"saved_at,omitempty"`
