@@ -308,14 +308,11 @@ func (s *site) mcpWhySkipped(ctx context.Context, in mcpWhyQuery) (_ string, lis
 		sentence += fmt.Sprintf(" Only the first %d are shown.", len(found.Endpoints))
 	}
 	for _, e := range found.Endpoints {
-		if e.Status != store.StatusDelisted {
-			continue
-		}
-		server, err := s.Store.Server(ctx, e.Server)
+		takedown, err := s.takedownOf(ctx, e)
 		if err != nil {
 			return "", list, err
 		}
-		if server.TakenDown != nil && !server.Listed {
+		if takedown != nil {
 			sentence += " The registry took down a server that is named here; get_server gives the reason."
 			break
 		}

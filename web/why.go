@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/plain"
+	"github.com/mcpmonitor/mcp-monitor/record"
 	"github.com/mcpmonitor/mcp-monitor/store"
 	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
@@ -62,10 +63,15 @@ type whyPage struct {
 type whyRow struct {
 	store.Endpoint
 	Link string
+	// takedown is set if the registry took its server down.
+	takedown *record.Takedown
 }
 
 // Cause says why the endpoint has its status.
 func (row whyRow) Cause() string {
+	if row.takedown != nil {
+		return takedownAdvice(row.takedown.Message).Answer
+	}
 	if row.Status == store.StatusTemplatedURL {
 		return statusAdvice[row.Status].Answer // an older release's detail advises a default, even for a secret
 	}
@@ -160,12 +166,29 @@ func (s *site) whyLookUp(w http.ResponseWriter, r *http.Request, page *whyPage) 
 	} else {
 		page.Answer, page.Tone = whySummary(found)
 		page.list(found, offset)
-		if slices.ContainsFunc(page.List, whyRow.CardDisagrees) || page.Case != nil && page.Case.Fixes != nil {
+		for i, row := range page.List {
+			if page.List[i].takedown, err = s.takedownOf(r.Context(), row.Endpoint); err != nil {
+				return err
+			}
+		}
+		if slices.ContainsFunc(page.List, func(row whyRow) bool { return row.takedown != nil || row.CardDisagrees() }) || page.Case != nil && page.Case.Fixes != nil {
 			page.Tone = ""
 		}
 	}
 	page.qualify(found)
 	return nil
+}
+
+// takedownOf returns nil unless an endpoint is delisted, and its server taken down.
+func (s *site) takedownOf(ctx context.Context, e store.Endpoint) (*record.Takedown, error) {
+	if e.Status != store.StatusDelisted {
+		return nil, nil
+	}
+	server, err := s.Store.Server(ctx, e.Server)
+	if err != nil || server.Listed {
+		return nil, err
+	}
+	return server.TakenDown, nil
 }
 
 // qualify keeps an answer about listed URLs from passing for one about the URL that was asked for.

@@ -86,9 +86,9 @@ func (s *site) whyCase(w http.ResponseWriter, r *http.Request, endpoint int64) (
 		return nil, err
 	}
 	if c.Status == store.StatusDelisted {
-		server, err := s.Store.Server(ctx, c.Server)
-		if server.TakenDown != nil && !server.Listed {
-			c.advice = takedownAdvice(server.TakenDown.Message)
+		takedown, err := s.takedownOf(ctx, c.Endpoint)
+		if takedown != nil {
+			c.advice = takedownAdvice(takedown.Message)
 		}
 		return c, err
 	}

@@ -240,6 +240,7 @@ func TestTheWhyPageSaysOnlyWhatHappened(t *testing.T) {
 func TestATakedownIsNotAnsweredWithAdviceToPublishAgain(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
+	r.Add("a/able", "https://a.example/able", pingServer)
 	r.Add("a/bad", "https://a.example/mcp", pingServer)
 	r.Sweep()
 	r.Registry.SetStatus("a/bad", "", "deleted", "Malware <b>")
@@ -247,4 +248,6 @@ func TestATakedownIsNotAnsweredWithAdviceToPublishAgain(t *testing.T) {
 	site := serveSite(t, r)
 	site.page(whyFor("a/bad"), "the registry took its server down", "Malware &lt;b&gt;")
 	site.pageWithout(whyFor("a/bad"), "publish a version")
+	site.page(whyFor("a.example"), "<td>We no longer read this endpoint, because the registry took its server down", "Malware &lt;b&gt;")
+	site.pageWithout(whyFor("a.example"), "why-answer good")
 }
