@@ -156,15 +156,20 @@ func (page *comparePage) gravity() int {
 	return decide.Gravity(page.Result.Severity, page.Result.Flags)
 }
 
-// Verdict is the page's headline. "The same" claims that the endpoint was listed
+// Verdict is the page's headline, which gives a takedown first. "The same" claims that the endpoint was listed
 // and readable at both times, and read after the first; that a read within
 // staleAfter of each gave the same tools and instructions; and, unless the
 // request names an endpoint, that this holds for all of the server's.
 func (page comparePage) Verdict() string {
+	differs, takenDown := page.Result != nil && page.Result.Severity != toolset.None, page.TakenDown != nil && !page.Listed
 	switch {
+	case takenDown && differs:
+		return "Taken down by the registry; " + page.Result.Summary
+	case takenDown:
+		return "Taken down by the registry"
 	case page.Result == nil:
 		return "There are not two tool lists to compare"
-	case page.Result.Severity != toolset.None:
+	case differs:
 		return page.Result.Summary
 	case len(page.Dropped) == 1:
 		return "The server stopped listing " + page.Dropped[0]

@@ -260,6 +260,7 @@ func TestCompareNamesADroppedEndpointAndATakedown(t *testing.T) {
 		site.reads(path, "The registry took this server down", "Malware", "no longer in the registry")
 		site.pageWithout(path, "server no longer listed")
 	}
+	site.page(compare, `"headline">Taken down by the registry<`)
 }
 
 func TestFlippingPushesNoOtherChangeOffTheServersPage(t *testing.T) {
