@@ -98,3 +98,9 @@ func (s *Store) Calm(ctx context.Context, server int64, gap time.Duration) (c Ca
 		server, gap).Scan(&c.ChangedAt, &c.WatchedSince)
 	return c, err
 }
+
+// EndpointsOnOtherHosts returns those of the endpoints that share a host with none of others.
+func (s *Store) EndpointsOnOtherHosts(ctx context.Context, endpoints, others []int64) ([]int64, error) {
+	return collect(ctx, s.pool, pgx.RowTo[int64], `SELECT id FROM endpoints e WHERE id = ANY($1)
+		AND NOT EXISTS (SELECT FROM endpoints o WHERE o.id = ANY($2) AND o.host_id IS NOT DISTINCT FROM e.host_id) ORDER BY id`, endpoints, others)
+}

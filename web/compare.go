@@ -38,6 +38,8 @@ type comparePage struct {
 	// still had another; but for MoreDropped.
 	Dropped     []string
 	MoreDropped int
+	// MovedTo are the URLs that it listed in their place, on hosts that it had not used.
+	MovedTo []string
 	// Doubts are the reasons why Result may not be all that a caller met between the two times.
 	Doubts   []string
 	Warnings []flagWarning
@@ -171,6 +173,8 @@ func (page comparePage) Verdict() string {
 		return "There are not two tool lists to compare"
 	case differs:
 		return page.Result.Summary
+	case len(page.MovedTo) == 1:
+		return "The server moved to " + page.MovedTo[0]
 	case len(page.Dropped) == 1:
 		return "The server stopped listing " + page.Dropped[0]
 	case len(page.Dropped) > 1:
@@ -221,6 +225,15 @@ func (s *site) compareEndpoint(ctx context.Context, server *store.Server, url st
 	}
 	shown := min(len(page.Dropped), endpointsShown)
 	page.Dropped, page.MoreDropped = page.Dropped[:shown], len(page.Dropped)-shown
+	if shown > 0 {
+		moved, err := s.Store.EndpointsOnOtherHosts(ctx, listed[1], listed[0])
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range endpointsWithIDs(server, moved[:min(len(moved), endpointsShown)]) {
+			page.MovedTo = append(page.MovedTo, e.URL)
+		}
+	}
 	first := last
 	if url == "" && last != nil && !slices.Contains(listed[0], last.ID) {
 		if first, err = s.chooseEndpoint(ctx, server, "", start); err != nil {

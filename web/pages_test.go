@@ -256,6 +256,26 @@ func TestAMovedServerIsComparedAcrossItsURLs(t *testing.T) {
 	site.reads(html.UnescapeString(link[1]), "up to 10 days")
 }
 
+func TestCompareFlagsAMoveOnlyToAnotherHost(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	site, compare := serveSite(t, r), "/compare/"+forecastServer
+	move := func(url, tool string) {
+		r.Advance(time.Hour)
+		r.Registry.Publish(sim.Listing{Name: forecastServer, Remotes: sim.Remotes(url)})
+		r.Serve(url, sim.Server{Tools: sim.Tools(tool)})
+		r.Sweep()
+	}
+	move("https://old.example/mcp", forecastBefore)
+	move("https://old.example/v2", forecastBefore)
+	site.reads(compare, "stopped listing https://old.example/mcp")
+	site.pageWithout(compare, "host-moved")
+	move("https://new.example/mcp", forecastBefore)
+	site.reads(compare, "The server moved to https://new.example/mcp", "host-moved")
+	move("https://third.example/mcp", forecastAfter)
+	site.reads(compare, "units is now required", "host-moved", "another host: https://third.example/mcp")
+}
+
 func TestRetractedAndImportedRecordsSaySo(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
