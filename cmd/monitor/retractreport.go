@@ -57,8 +57,11 @@ func (c *retractCommand) report(out io.Writer, result store.Retraction) {
 	}
 }
 
+// reportRemains names only the first of the endpoints that share withdrawn content, as there may be thousands.
 func reportRemains(out io.Writer, remains []store.Remainder) {
+	const most = 20
 	fmt.Fprintln(out, "This stays public:")
+	sharing := 0
 	for _, r := range remains {
 		if r.Endpoint == "" {
 			fmt.Fprintf(out, "  %s: its registry entry, in %s, with the changes that quote it\n", plain.Line(r.Server), plain.Count(r.Entries, "period"))
@@ -78,9 +81,15 @@ func reportRemains(out io.Writer, remains []store.Remainder) {
 		}
 		source := "from other reads of this URL"
 		if r.Withdrawn {
+			if sharing++; sharing > most {
+				continue
+			}
 			source = "the same as is withdrawn"
 		}
 		fmt.Fprintln(out, " ", plain.Line(fmt.Sprintf("%s (%s), %s: %s", r.Server, r.Endpoint, source, strings.Join(parts, ", "))))
+	}
+	if sharing > most {
+		fmt.Fprintf(out, "  and the same as is withdrawn at %s\n", plain.Count(sharing-most, "more endpoint"))
 	}
 }
 

@@ -50,6 +50,20 @@ func TestARetractionNamesWhatStaysPublic(t *testing.T) {
 	}
 }
 
+func TestARetractionCountsWhatItDoesNotName(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	for i := range 25 {
+		r.Add(fmt.Sprint("a/", i), fmt.Sprintf("https://s%d.example/mcp", i), sim.Server{Tools: sim.Tools(`{"name":"shared"}`)})
+	}
+	r.Sweep()
+	got := monitor(t, "retract", "a/9", "--reason", "asked", "--database-url", r.DatabaseURL)
+	expectOutcome(t, got, exitFine, "a/9: its registry entry", "at 4 more endpoints\n", "Nothing was changed")
+	if n := strings.Count(got.out, "the same as is withdrawn:"); n != 20 {
+		t.Errorf("%d endpoints are named:\n%s", n, got.out)
+	}
+}
+
 func TestAPreviewWaitsForNoVisitAndSaysWhatThenHappens(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
