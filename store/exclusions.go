@@ -12,6 +12,9 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/record"
 )
 
+// excludable holds for the endpoints whose status an exclusion replaces.
+const excludable = `status NOT IN ('delisted', 'invalid-url', 'templated-url')`
+
 // exclusions is the stored list at one revision, with its selectors looked up.
 type exclusions struct {
 	*exclude.List
@@ -44,12 +47,38 @@ func (s *Store) SetExclusions(ctx context.Context, lines []record.Exclusion, rep
 }
 
 // Excluded reports whether a URL is excluded, and why. It asks nothing of the
-// database: it answers by the list that the latest HostWork found there.
+// database: it answers by the list that the latest HostWork or NewlyExcluded found there.
 func (s *Store) Excluded(u *url.URL) (reason string, excluded bool) {
 	if x := s.exclusions.Load(); x != nil {
 		return x.Covers(u)
 	}
 	return "", false
+}
+
+// NewlyExcluded returns the status of each of the endpoints that the stored
+// list excludes, though no visit has yet recorded that.
+func (s *Store) NewlyExcluded(ctx context.Context, endpoints []int64) (map[int64]Status, error) {
+	x, err := s.renewExclusions(ctx)
+	if err != nil || x.lines == 0 {
+		return nil, err
+	}
+	var (
+		found  = map[int64]Status{}
+		id     int64
+		target string
+		status Status
+	)
+	rows, _ := s.pool.Query(ctx, `SELECT id, target, status FROM endpoints
+		WHERE id = ANY($1) AND status <> 'excluded' AND `+excludable, endpoints) // the rows carry the error too
+	_, err = pgx.ForEachRow(rows, []any{&id, &target, &status}, func() error {
+		if u, err := url.Parse(target); err == nil {
+			if _, excluded := x.Covers(u); excluded {
+				found[id] = status
+			}
+		}
+		return nil
+	})
+	return found, err
 }
 
 // renewExclusions brings Excluded up to date.
@@ -123,7 +152,7 @@ func (s *Store) ApplyExclusions(ctx context.Context) (warnings []string, err err
 		marked bool
 	)
 	rows, _ := s.pool.Query(ctx, `SELECT id, target, status = 'excluded' FROM endpoints
-		WHERE status = 'excluded' OR ($1 AND status NOT IN ('delisted', 'invalid-url', 'templated-url'))`, x.lines > 0) // the rows carry the error too
+		WHERE status = 'excluded' OR ($1 AND `+excludable+`)`, x.lines > 0) // the rows carry the error too
 	_, err = pgx.ForEachRow(rows, []any{&id, &target, &marked}, func() error {
 		if u, err := url.Parse(target); err == nil {
 			if _, excluded := x.Covers(u); excluded != marked {

@@ -285,7 +285,7 @@ type mcpEndpointList struct {
 }
 
 func (s *site) mcpWhySkipped(ctx context.Context, in mcpWhyQuery) (_ string, list mcpEndpointList, err error) {
-	found, err := s.Store.LookUp(ctx, in.Query, 0, mcpMaxEndpoints)
+	found, err := s.lookUp(ctx, in.Query, 0, mcpMaxEndpoints)
 	if err != nil {
 		return "", list, err
 	}

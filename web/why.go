@@ -133,7 +133,7 @@ func (s *site) why(w http.ResponseWriter, r *http.Request) error {
 func (s *site) whyLookUp(w http.ResponseWriter, r *http.Request, page *whyPage) error {
 	from, _ := strconv.ParseUint(r.URL.Query().Get("from"), 10, 24) // anything else is the first page
 	offset := int(from)
-	found, err := s.Store.LookUp(r.Context(), page.Query, offset, whyPageSize)
+	found, err := s.lookUp(r.Context(), page.Query, offset, whyPageSize)
 	if err != nil {
 		return err
 	}
@@ -177,6 +177,29 @@ func (s *site) whyLookUp(w http.ResponseWriter, r *http.Request, page *whyPage) 
 	}
 	page.qualify(found)
 	return nil
+}
+
+// lookUp is Store.LookUp, but an exclusion counts before a visit records it.
+func (s *site) lookUp(ctx context.Context, query string, offset, limit int) (store.Lookup, error) {
+	found, err := s.Store.LookUp(ctx, query, offset, limit)
+	if err != nil {
+		return found, err
+	}
+	excluded, err := s.Store.NewlyExcluded(ctx, found.IDs)
+	for _, status := range excluded {
+		found.Statuses[status]--
+		found.Statuses[store.StatusExcluded]++
+	}
+	for i, e := range found.Endpoints {
+		if _, ok := excluded[e.ID]; ok {
+			markExcluded(&found.Endpoints[i])
+		}
+	}
+	return found, err
+}
+
+func markExcluded(e *store.Endpoint) {
+	e.Status, e.Detail = store.StatusExcluded, "Whoever runs this monitor has just excluded it. The record will say so, with any reason, after the next sweep."
 }
 
 // takedownOf returns nil unless an endpoint is delisted, and its server taken down.

@@ -124,6 +124,14 @@ func (s *site) loadCase(ctx context.Context, endpoint int64) (*whyCase, error) {
 	if err != nil {
 		return nil, err
 	}
+	excluded, err := s.Store.NewlyExcluded(ctx, []int64{endpoint})
+	if err != nil {
+		return nil, err
+	}
+	if len(excluded) > 0 {
+		markExcluded(&evidence.Endpoint)
+		evidence.Deciding = 0 // robots.txt no longer decides
+	}
 	c := &whyCase{Evidence: evidence, advice: adviceFor(evidence.Status, evidence.Detail)}
 	if c.Status == store.StatusOK && c.Tools != nil {
 		c.Answer = fmt.Sprintf("This endpoint is not skipped: we read its whole list of %s.", plain.Count(*c.Tools, "tool"))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/mcpmonitor/mcp-monitor/internal/sim"
 	"github.com/mcpmonitor/mcp-monitor/internal/testenv/rig"
+	"github.com/mcpmonitor/mcp-monitor/record"
 	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
@@ -250,4 +251,23 @@ func TestATakedownIsNotAnsweredWithAdviceToPublishAgain(t *testing.T) {
 	site.pageWithout(whyFor("a/bad"), "publish a version")
 	site.page(whyFor("a.example"), "<td>We no longer read this endpoint, because the registry took its server down", "Malware &lt;b&gt;")
 	site.pageWithout(whyFor("a.example"), "why-answer good")
+}
+
+func TestWhyTellsOfAnExclusionBeforeTheNextSweep(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Add("a/kept", "https://a.example/kept", pingServer)
+	r.Add("a/shut", "https://a.example/shut", pingServer)
+	r.Sweep()
+	site := serveSite(t, r)
+	site.page(whyFor("a/shut"), "not skipped")
+	if err := r.Store.SetExclusions(t.Context(), []record.Exclusion{{Pattern: "a/shut"}}, true); err != nil {
+		t.Fatal(err)
+	}
+	for _, path := range []string{whyFor("a/shut"), whyLink(r.Endpoint("a/shut").ID)} {
+		site.page(path, "whoever runs this monitor chose not to")
+		site.pageWithout(path, "not skipped", "Check again now")
+	}
+	site.page(whyFor("a.example"), "1 read, 1 not read (excluded)", "has just excluded it")
+	site.page(whyFor("a/kept"), "not skipped")
 }
