@@ -51,6 +51,11 @@ func (f *flags) run(ctx context.Context) (err error) {
 	if f.Client != "" {
 		return runClient(ctx, f.Client, f.Plan)
 	}
+	if f.Profiles != "" {
+		if err := os.MkdirAll(f.Profiles, 0o750); err != nil {
+			return err
+		}
+	}
 	dir, err := os.MkdirTemp("", "monitor-bench-")
 	if err != nil {
 		return err

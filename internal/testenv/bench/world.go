@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"strings"
+	"time"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/demo/sim"
 )
@@ -116,7 +117,10 @@ func populate(world *sim.World, f *flags, uneven bool, port int) []host {
 				"Disallow: /admin/\nDisallow: /*?preview=\n\nUser-agent: GPTBot\nDisallow: /\n\nSitemap: " + h.Origin + "/sitemap.xml\n"})
 		}
 	}
+	// With a fixed date, a database that was kept meets the same entries again.
+	world.SetClock(func() time.Time { return time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC) })
 	world.Registry.Publish(listings...)
+	world.SetClock(time.Now)
 	return hosts
 }
 
