@@ -116,8 +116,7 @@ func (o *Outcome) compareDocument(kind DocumentKind, known *Known, v *HashedVisi
 		o.Documents = append(o.Documents, update)
 	}
 	previous := known.Documents[kind.Kind].KnownAt
-	// A card belongs to one URL, and the old URL's may well still be there.
-	if former, moved := known.Former[kind.Kind]; moved && kind.Kind != record.KindCard && former.LastSeen.After(previous) {
+	if former, moved := known.Former[kind.Kind]; moved && !kind.staysBehind && former.LastSeen.After(previous) {
 		old, previous, sameContent = former, former.LastSeen, bytes.Equal(former.Hash, now.Hash)
 	}
 	if sameContent || kind.compare == nil || previous.IsZero() && (!kind.Fetched || kind.findings == nil) {

@@ -22,6 +22,8 @@ type DocumentKind struct {
 	// every is the time between two readings, and everyIfNone that after a reading
 	// found none. Both are zero if each read of the tools gives it.
 	every, everyIfNone time.Duration
+	// staysBehind is set if it belongs to one URL, so that a server's new URL is not compared with its old one.
+	staysBehind bool
 	// compare gives c its summary and details. Either side may be zero, but not both.
 	compare func(c *Change, old, now record.Document)
 	// complete, if set, fills the parts that a reading lacks from the document in force.
@@ -38,7 +40,7 @@ var DocumentKinds = []DocumentKind{
 		Kind: record.KindInstructions, Noun: "instructions text", Table: "instructions", findings: (*toolset.List).FindingsBeside,
 	},
 	{
-		Kind: record.KindCard, Noun: "card", Table: "cards", Fetched: true,
+		Kind: record.KindCard, Noun: "card", Table: "cards", Fetched: true, staysBehind: true,
 		every: 24 * time.Hour, everyIfNone: 7 * 24 * time.Hour, compare: compareCards, findings: cardFindings,
 	},
 	{
