@@ -19,6 +19,8 @@ import (
 )
 
 const (
+	// plotsAge is longer than site.CacheAge, as a count reads every sign-in. The page says when it was made.
+	plotsAge = time.Minute
 	// surveyAge can be long, as the survey's version tells of every visit.
 	surveyAge = time.Hour
 	// smallRecord is the most endpoints whose survey is counted while a sweep runs.

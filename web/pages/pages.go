@@ -30,7 +30,7 @@ func New(s *site.Site) *Handlers {
 		Site:      s,
 		homePages: site.NewCache[homeKey, []byte](site.CacheAge),
 		searches:  site.NewCache[store.ServerQuery, searchResult](site.CacheAge),
-		plots:     site.NewCache[struct{}, counted[dataPlots]](site.CacheAge),
+		plots:     site.NewCache[struct{}, counted[dataPlots]](plotsAge),
 		searched:  site.NewCache[string, []record.Finding](site.Day),
 		survey:    site.NewCache[struct{}, counted[surveyFigures]](surveyAge),
 	}
