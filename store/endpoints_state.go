@@ -1,7 +1,6 @@
 package store
 
 import (
-	"context"
 	"fmt"
 	"strings"
 	"time"
@@ -88,46 +87,28 @@ func scanState(row pgx.CollectableRow) (e state, err error) {
 	return e, err
 }
 
-// pendingUpdate is an endpoint's state after a visit, and the outcome that says which open periods go on.
-type pendingUpdate struct {
-	state   state
-	outcome *decide.Outcome
-}
-
-// saveState writes a pendingUpdate, unless the row has changed since it was read.
+// saveState writes the state of a locked endpoint, and extends the periods that its visit saw again.
 var saveState = `
 	WITH e AS (
-		UPDATE endpoints SET ` + joinColumns(new(state).savedColumns(), func(i int, sql string) string { return fmt.Sprintf("%s = $%d", sql, i+9) }) + `
-		WHERE id = $1 AND xmin = $2 RETURNING observation_id
+		UPDATE endpoints SET ` + joinColumns(new(state).savedColumns(), func(i int, sql string) string { return fmt.Sprintf("%s = $%d", sql, i+8) }) + `
+		WHERE id = $1 RETURNING observation_id
 	), o AS (
-		UPDATE observations SET reads = reads + 1, longest_gap = greatest(longest_gap, $3::timestamptz - until_at), until_at = greatest(until_at, $3)
-		WHERE $4 AND id = (SELECT observation_id FROM e)
-	), v AS (
-		UPDATE verdicts SET times = times + 1, until_at = greatest(until_at, $3),
-			fetched_at = coalesce(($6::timestamptz[])[array_position($5::bytea[], key)], fetched_at),
-			later_urls = CASE WHEN purpose = 'hop' THEN (($7::text[])[array_position($5::bytea[], key)] || later_urls)[1:2] END,
-			message = ($8::boolean[])[array_position($5::bytea[], key)]
-		WHERE endpoint_id = $1 AND open AND key = ANY($5) AND EXISTS (SELECT FROM e)
+		UPDATE observations SET reads = reads + 1, longest_gap = greatest(longest_gap, $2::timestamptz - until_at), until_at = greatest(until_at, $2)
+		WHERE $3 AND id = (SELECT observation_id FROM e)
 	)
-	SELECT EXISTS (SELECT FROM e)`
+	UPDATE verdicts SET times = times + 1, until_at = greatest(until_at, $2),
+		fetched_at = coalesce(($5::timestamptz[])[array_position($4::bytea[], key)], fetched_at),
+		later_urls = CASE WHEN purpose = 'hop' THEN (($6::text[])[array_position($4::bytea[], key)] || later_urls)[1:2] END,
+		message = ($7::boolean[])[array_position($4::bytea[], key)]
+	WHERE endpoint_id = $1 AND open AND key = ANY($4)`
 
-func (u *pendingUpdate) args() []any {
-	e, o := &u.state, u.outcome
+func (d *decidedVisit) stateArgs() []any {
+	e, o := &d.state, d.outcome
 	keys, fetches := make([][]byte, len(o.SeenAgain)), make([]*time.Time, len(o.SeenAgain))
 	urls, messages := make([]string, len(o.SeenAgain)), make([]bool, len(o.SeenAgain))
 	for i, seen := range o.SeenAgain {
 		urls[i], messages[i] = storable(seen.URL), seen.Message
 		keys[i], fetches[i] = seen.Key, seen.FetchedAt
 	}
-	return appendFields([]any{e.id, e.version, e.CheckedAt, !o.NewObservation, keys, fetches, urls, messages}, e.savedColumns())
-}
-
-// saveStates saves visits that saw nothing new, in one round trip and one commit.
-func (s *Store) saveStates(ctx context.Context, updates []pendingUpdate) ([]bool, error) {
-	saved := make([]bool, len(updates))
-	var statements pgx.Batch
-	for i := range updates {
-		statements.Queue(saveState, updates[i].args()...).QueryRow(func(row pgx.Row) error { return row.Scan(&saved[i]) })
-	}
-	return saved, s.pool.SendBatch(ctx, &statements).Close()
+	return appendFields([]any{e.id, e.CheckedAt, !o.NewObservation, keys, fetches, urls, messages}, e.savedColumns())
 }

@@ -43,8 +43,7 @@ type Store struct {
 	// largeVisits allows one large answer at a time: parsing it takes many times its size in memory.
 	largeVisits *semaphore.Weighted
 
-	updates     *batcher[pendingUpdate, bool]
-	firstVisits *batcher[*decidedVisit, bool]
+	visits      *batcher[*decidedVisit, bool]
 	hostLoads   *batcher[hostRequest, *HostWork]
 	jobEnds     *batcher[int64, struct{}]
 	robotsFiles *batcher[*record.RobotsFile, struct{}]
@@ -67,8 +66,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 		return nil, err
 	}
 	s := &Store{pool: pool, writers: semaphore.NewWeighted(int64(max(1, config.MaxConns/3))), largeVisits: semaphore.NewWeighted(1)}
-	s.updates = newBatcher(s.saveStates)
-	s.firstVisits = newBatcher(s.saveFirstVisits)
+	s.visits = newBatcher(s.saveVisits)
 	s.hostLoads = newBatcher(s.loadHosts)
 	s.jobEnds = newBatcher(s.deleteRunningJobs)
 	s.robotsFiles = newBatcher(s.saveRobotsFiles)

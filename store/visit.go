@@ -47,15 +47,6 @@ func (s *Store) RecordVisit(
 	return left, errors.Join(err, s.chargeHost(ctx, endpoints, stored, v.At))
 }
 
-// update returns e as a visit leaves it: with the outcome's state, and no longer due.
-func (due *DueEndpoint) update(e state, outcome *decide.Outcome, sweep int64) pendingUpdate {
-	e.State, e.swept, e.deferred, e.priority = outcome.State, max(e.swept, sweep), false, false
-	if due.Requested {
-		e.requestedAt = nil
-	}
-	return pendingUpdate{state: e, outcome: outcome}
-}
-
 // recordLocked applies a visit to one endpoint: lock, load, decide, write, append.
 // It returns the bytes that count against the host's budget.
 func (s *Store) recordLocked(ctx context.Context, v *decide.HashedVisit, due *DueEndpoint, sweep int64, plan func(record.History) record.Next) (stored int64, err error) {
@@ -108,7 +99,11 @@ func (due *DueEndpoint) decide(ctx context.Context, q querier, e state, v *decid
 		return nil, err
 	}
 	o := decide.Visit(known, v, plan)
-	d := &decidedVisit{pendingUpdate: due.update(e, &o, sweep), visit: v, oldList: oldList}
+	d := &decidedVisit{state: e, outcome: &o, visit: v, oldList: oldList}
+	d.state.State, d.state.swept, d.state.deferred, d.state.priority = o.State, max(e.swept, sweep), false, false
+	if due.Requested {
+		d.state.requestedAt = nil
+	}
 	changed := o.NewRead
 	for _, update := range o.Documents {
 		if update.New != nil {
@@ -136,7 +131,7 @@ func loadKnown(ctx context.Context, q querier, e *state, v *decide.HashedVisit) 
 			return known, nil, err
 		}
 	}
-	if !e.visited {
+	if !e.visited || e.NothingNew(v) {
 		return known, oldList, nil
 	}
 	if newRead || !e.SameDocuments(v) {

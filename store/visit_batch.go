@@ -13,24 +13,24 @@ import (
 // smallVisit is the size, in bytes, up to which a first visit may join a batch.
 const smallVisit = 128 << 10
 
-// recordInBatch uses a batched commit for the two kinds of visit that can be decided from the
-// state that their job loaded: one that saw nothing new, and a first one. It reports false for any
-// other, if the row has changed since, or if the batch failed, perhaps because of another visit in it.
+// recordInBatch decides a visit from the state that its job loaded, and uses a batched commit. It
+// does so for a first visit, and for one with the same read as the last that costs its host's budget
+// nothing. It reports false for any other, if the row has changed since, or if the batch failed,
+// perhaps because of another visit in it.
 func (s *Store) recordInBatch(ctx context.Context, v *decide.HashedVisit, due *DueEndpoint, sweep int64, plan func(record.History) record.Next) (saved bool) {
-	switch e := due.state; {
-	case e.NothingNew(v):
-		outcome := decide.Visit(decide.Known{State: e.State}, v, plan)
-		saved, _ = s.updates.do(ctx, due.update(e, &outcome, sweep))
-	case !e.visited && e.movedFrom == nil && v.Size <= smallVisit:
-		if d, err := due.decide(ctx, s.pool, e, v, sweep, plan); err == nil {
-			saved, _ = s.firstVisits.do(ctx, d)
-		}
+	e := due.state
+	first, repeated := !e.visited && e.movedFrom == nil && v.Size <= smallVisit, e.SameRead(v) && e.Precedes(v)
+	if !first && !repeated {
+		return false
+	}
+	if d, err := due.decide(ctx, s.pool, e, v, sweep, plan); err == nil && !d.outcome.Charged(e.State) {
+		saved, _ = s.visits.do(ctx, d)
 	}
 	return saved
 }
 
-// saveFirstVisits writes, in one transaction, those visits whose endpoints are as they were loaded.
-func (s *Store) saveFirstVisits(ctx context.Context, visits []*decidedVisit) ([]bool, error) {
+// saveVisits writes, in one transaction, those visits whose endpoints are as they were loaded.
+func (s *Store) saveVisits(ctx context.Context, visits []*decidedVisit) ([]bool, error) {
 	saved, ids := make([]bool, len(visits)), make([]int64, len(visits))
 	for i, d := range visits {
 		ids[i] = d.state.id
@@ -49,7 +49,7 @@ func (s *Store) saveFirstVisits(ctx context.Context, visits []*decidedVisit) ([]
 		for i, d := range visits {
 			if saved[i] = versions[d.state.id] == d.state.version; saved[i] {
 				current = append(current, d)
-				delete(versions, d.state.id) // a second visit to it is not its first
+				delete(versions, d.state.id) // a second visit to it was decided without this one
 			}
 		}
 		slices.SortStableFunc(current, func(a, b *decidedVisit) int { return a.visit.At.Compare(b.visit.At) })

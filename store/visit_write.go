@@ -11,7 +11,8 @@ import (
 
 // decidedVisit is what a visit does to one endpoint, ready to be written.
 type decidedVisit struct {
-	pendingUpdate
+	state    state // as the visit leaves it
+	outcome  *decide.Outcome
 	visit    *decide.HashedVisit
 	oldList  *int64    // the list that it was compared with
 	standing *standing // nil if the endpoint's content is as it was
@@ -55,7 +56,7 @@ func writeVisits(ctx context.Context, tx pgx.Tx, visits ...*decidedVisit) (chang
 
 	for _, d := range visits {
 		d.pointToVerdict()
-		states.Queue(saveState, d.args()...)
+		states.Queue(saveState, d.stateArgs()...)
 		changes = append(changes, d.state.changeRows(d.oldList, d.outcome.Changes...)...)
 	}
 	return changes, sendBatch(ctx, tx, &states)

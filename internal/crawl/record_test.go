@@ -54,6 +54,7 @@ func TestAVisitThatFindsNothingNewAddsNoRow(t *testing.T) {
 	expect(t, "rows", r.Rows(), rows)
 	expect(t, "runs seen four times", r.Count(`SELECT count(*) FROM observations WHERE reads = 4 AND longest_gap >= '6h'`), 4)
 	expect(t, "verdicts not seen four times", r.Count(`SELECT count(*) FROM verdicts WHERE times <> 4`), 0)
+	expect(t, "bytes charged for new copies of a robots.txt", r.Count(`SELECT stored_bytes FROM hosts WHERE name = 'c.example'`), 0)
 }
 
 func TestWhatWasServedIsWhatIsStored(t *testing.T) {

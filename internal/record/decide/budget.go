@@ -1,6 +1,9 @@
 package decide
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // A host's budget of stored bytes. docs/operating.md states it under Limits.
 const (
@@ -40,8 +43,10 @@ func (s *Storage) Add(bytes int64, at time.Time) (rest time.Duration) {
 }
 
 // Charged reports whether what a visit stores counts against its host's budget.
-// A first visit or first list does not, so a large gateway can be read whole; nor does a mere failure.
+// A first visit or first list does not, so a large gateway can be read whole; nor does a mere failure,
+// or a new copy of a robots.txt with the same rules, which takes the last copy's place.
 func (o *Outcome) Charged(before State) bool {
 	first := before.CheckedAt == nil || o.NewList && !before.HasList
-	return !first && (o.NewRead || o.Verdicts != nil || len(o.Documents) > 0)
+	return !first && (o.NewRead || o.Verdicts.startsPeriod() ||
+		slices.ContainsFunc(o.Documents, func(u DocumentUpdate) bool { return u.New != nil || u.Verdicts.startsPeriod() }))
 }

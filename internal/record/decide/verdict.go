@@ -31,6 +31,10 @@ type VerdictUpdate struct {
 	Refuses bool
 }
 
+func (u *VerdictUpdate) startsPeriod() bool {
+	return u != nil && slices.ContainsFunc(u.Periods, func(p PeriodUpdate) bool { return p.ID == 0 })
+}
+
 // PeriodUpdate is one verdict of a visit, and the period that it belongs to.
 type PeriodUpdate struct {
 	KeyedVerdict

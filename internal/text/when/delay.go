@@ -15,6 +15,9 @@ const longest = 365 * 24 * time.Hour
 // as a date. It is zero if the header is missing, unreadable or in the past.
 func RetryAfter(header http.Header, now time.Time) time.Duration {
 	value := strings.TrimSpace(header.Get("Retry-After"))
+	if value == "" { // as in nearly every answer
+		return 0
+	}
 	// ParseFloat gives infinity, with an error, for a number too large to hold.
 	if seconds, _ := strconv.ParseFloat(value, 64); seconds > 0 {
 		return time.Duration(min(seconds, longest.Seconds()) * float64(time.Second))
