@@ -10,10 +10,12 @@ WITH explained AS (
     FROM endpoints e WHERE settled IN ('unreachable', 'robots-unreachable', 'auth-required')
 ), pairs AS (
     -- A host that demands HTTP/1.1, renegotiates TLS or sleeps may turn out to give any answer.
+    -- One that has answered before may rather have been down, and then its return is news.
     SELECT id, settled || '>' || name AS pair FROM explained, unnest('{ok, robots-disallowed, robots-unreachable, auth-required, payment-required,
         rate-limited, blocked, http-error, protocol-error, too-large}'::text[]) name
     WHERE name <> settled AND (settled <> 'auth-required' AND detail ~ 'HTTP/2 exchange|HTTP_1_1_REQUIRED|renegotiation'
-        OR settled = 'robots-unreachable' AND detail ~ 'robots\.txt answered 50[234]')
+        OR settled = 'robots-unreachable' AND detail ~ 'robots\.txt answered 50[234]'
+            AND NOT EXISTS (SELECT FROM observations o WHERE o.endpoint_id = explained.id AND o.status NOT IN ('unreachable', 'robots-unreachable')))
     UNION ALL
     SELECT id, 'auth-required>http-error' FROM explained WHERE settled = 'auth-required' AND detail ~ 'HTTP 403'
 )

@@ -3,6 +3,7 @@ package crawl_test
 import (
 	"net/http"
 	"os"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -62,6 +63,9 @@ func TestHostsThatAnUpgradeCanReadHaveNotChanged(t *testing.T) {
 	r.SetRobots(url("broken"), sim.Robots{Status: http.StatusInternalServerError})
 	r.SetRobots(url("guarded"), disallow("/admin"))
 	r.Handle(url("guarded"), sim.AccessDenied)
+	r.Add("down", url("down"), serving("ping"))
+	r.Sweep()
+	r.SetRobots(url("down"), sim.Robots{Status: http.StatusServiceUnavailable})
 	r.Sweep()
 	r.Sweep()
 
@@ -70,14 +74,17 @@ func TestHostsThatAnUpgradeCanReadHaveNotChanged(t *testing.T) {
 	execSQL(t, r, string(migration))
 	r.SetRobots(url("asleep"), disallow("/admin"))
 	r.SetRobots(url("broken"), disallow("/admin"))
+	r.SetRobots(url("down"), disallow("/admin"))
 	r.SetRobots(url("closed"), disallow("/"))
 	r.Handle(url("guarded"), sim.Static{Status: 403, Body: `{"jsonrpc":"2.0","error":{"code":-32000,"message":"Invalid Host: guarded.example"},"id":null}`})
 	r.Sweep()
 	r.Sweep()
 	expect(t, "status", r.Endpoint("guarded").Status, record.StatusHTTPError)
-	if changes := r.Changes(record.KindStatus, record.KindRobots); len(changes) != 1 || changes[0].Server != "broken" {
-		t.Fatalf("only the host that was mended has changed, but the log has %v", changes)
+	var logged []string
+	for _, c := range r.Changes(record.KindStatus, record.KindRobots) {
+		logged = append(logged, c.Server+" "+record.OrZero(c.After))
 	}
+	expect(t, "the log", strings.Join(logged, ", "), "down robots-unreachable, broken ok, down ok")
 
 	// The marks are spent.
 	r.SetRobots(url("closed"), disallow("/admin"))

@@ -1,7 +1,0 @@
-mcp-monitor-dataset/1
-log mcp-monitor/ox7jfzaqpxgivfcy
-size 18
-root 31vygwYuARd2A1NmcWngc8jJEo7VwpOBlikoHo8eLlI=
-SHA256SUMS 89821f2e666a1aef03ade0112b1dd166fdc9aec4db34f4b807523441c3aa1e25
-
-— mcp-monitor/ox7jfzaqpxgivfcy F/Vt1r6edhPQ3gz0ME0Dn51uQQpH43Zu1MA6+r+iGTKqkFGjNTDJUwHa3hXjuukvwjK2jHT53cA4ExmA0dFwbw4q3wM=
