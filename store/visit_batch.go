@@ -19,7 +19,9 @@ const smallVisit = 128 << 10
 // perhaps because of another visit in it.
 func (s *Store) recordInBatch(ctx context.Context, v *decide.HashedVisit, due *DueEndpoint, sweep int64, plan func(record.History) record.Next) (saved bool) {
 	e := due.state
-	first, repeated := !e.visited && e.movedFrom == nil && v.Size <= smallVisit, e.SameRead(v) && e.Precedes(v)
+	first := !e.visited && e.movedFrom == nil && v.Size <= smallVisit
+	// A document that differs is compared beside the stored list, and only recordLocked bounds how many are loaded at once.
+	repeated := e.SameRead(v) && e.Precedes(v) && (e.SameDocuments(v) || !e.HasList && v.Size <= smallVisit)
 	if !first && !repeated {
 		return false
 	}
