@@ -14,10 +14,16 @@ type cardCache struct {
 	crawler *Crawler
 	host    int64
 	stored  []string // sorted URLs
+	// full stops new copies, or a catalog that links its card by a new URL each day would fill the disk.
+	full bool
 }
 
 func newCardCache(c *Crawler, host *store.HostWork) cardCache {
-	return cardCache{crawler: c, host: host.ID, stored: slices.Sorted(slices.Values(host.Documents))}
+	const perHost, perEndpoint = 4, 2
+	return cardCache{
+		crawler: c, host: host.ID, stored: slices.Sorted(slices.Values(host.Documents)),
+		full: len(host.Documents) >= perHost+perEndpoint*len(host.Endpoints),
+	}
 }
 
 func (c cardCache) has(url string) bool {
@@ -42,7 +48,7 @@ func (c cardCache) Keep(ctx context.Context, url string, document *mcpclient.Doc
 	if document != nil {
 		d.Body, d.ETag, d.LastModified = document.Body, document.ETag, document.LastModified
 	}
-	if d.ETag == "" && d.LastModified == "" && !c.has(url) {
+	if (c.full || d.ETag == "" && d.LastModified == "") && !c.has(url) {
 		return
 	}
 	if err := c.crawler.store.CacheDocument(ctx, c.host, d); err != nil {

@@ -1,6 +1,7 @@
 package crawl_test
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -95,4 +96,17 @@ func TestAChallengeInThePlaceOfRobotsIsNamed(t *testing.T) {
 			t.Errorf("%s is %s: %s", urls[i], e.Status, e.Detail)
 		}
 	}
+}
+
+func TestACardThatIsLinkedByEverNewURLsIsNotCachedWithoutEnd(t *testing.T) {
+	t.Parallel()
+	r := withWeather(t)
+	for day := range 10 {
+		card := fmt.Sprintf("https://weather.example/cards/%d.json", day)
+		r.Handle(card, sim.JSON(`{"serverInfo":{"name":"one"},"tools":["one"]}`))
+		r.Handle("https://weather.example/.well-known/ai-catalog.json", sim.JSON(`{"entries":[{"type":"application/mcp-server-card+json","url":"`+card+`"}]}`))
+		r.Sweep()
+		expect(t, "the card in force", r.Count(`SELECT count(*) FROM document_periods WHERE url = $1 AND ended_at IS NULL`, card), 1)
+	}
+	expect(t, "copies", r.Count(`SELECT count(*) FROM documents`), 6)
 }
