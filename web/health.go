@@ -136,7 +136,7 @@ func (s *probes) problem(ctx context.Context, latest, finished *store.Sweep) (st
 }
 
 // publicCauses are the parts of an error's text that say what is wrong, and name nothing of ours.
-var publicCauses = []string{"no space left on device", "too many open files", "only the oldest are followed"}
+var publicCauses = []string{"no space left on device", "too many open files", "only the oldest are followed", "--exclude cannot be read"}
 
 // redact returns what the asker may know of an error's text, which can name the database's user and host, or a file.
 func (s *probes) redact(text string) string {

@@ -38,6 +38,7 @@ type exclusionFile struct {
 	since time.Time // when they were first read
 	// replaced is set once they have replaced the stored ones.
 	replaced bool
+	problem  localProblem // of the last attempt to renew them
 }
 
 // storeExclusions stores the lines of ExcludeFile, for all workers, and reports whether they replaced
@@ -73,8 +74,8 @@ func (c *Crawler) watchExclusions(ctx context.Context) {
 	if replaced {
 		err = c.markExcluded(ctx)
 	}
-	if err != nil && ctx.Err() == nil {
-		c.keepProblem("could not renew the exclusions", err)
+	if ctx.Err() == nil {
+		c.excluding.problem.set(c.Log, "could not renew the exclusions", err)
 	}
 }
 

@@ -148,5 +148,9 @@ func TestServeShowsAnEditOfTheExclusionsWithNoSweep(t *testing.T) {
 	r.Await("the line to be lifted", func() bool { return !excluded() })
 	rewrite(weather)
 	r.Await("the line to be obeyed", excluded)
+	rewrite("https://")
+	r.Await("a bad edit to be reported", func() bool { return strings.Contains(r.Crawler.Problem(), "--exclude cannot be read") })
+	rewrite(weather)
+	r.Await("the report to end with it", func() bool { return r.Crawler.Problem() == "" })
 	expect(t, "sweeps", r.Count(`SELECT count(*) FROM sweeps`), sweeps)
 }

@@ -1,7 +1,9 @@
 package crawl
 
 import (
+	"cmp"
 	"context"
+	"log/slog"
 	"sync"
 	"time"
 )
@@ -13,30 +15,36 @@ const problemLogInterval = time.Minute
 // perhaps because the database could not be written.
 type localProblem struct {
 	mu       sync.Mutex
-	err      error // until the next sweep finishes
+	err      error
 	finished int64 // the last sweep known to have finished
 	loggedAt time.Time
 }
 
-// Problem says what has gone wrong in this process since the last sweep
-// finished, and is not stored with a sweep. It is empty if nothing has.
+// Problem says what has gone wrong in this process since the last sweep finished and is not
+// stored with a sweep, or else why the exclusions are out of date. It is empty if all is well.
 func (c *Crawler) Problem() string {
-	c.problem.mu.Lock()
-	defer c.problem.mu.Unlock()
-	if c.problem.err == nil {
-		return ""
-	}
-	return c.problem.err.Error()
+	return cmp.Or(c.problem.text(), c.excluding.problem.text())
 }
 
-// keepProblem keeps err for Problem, and logs it with message unless one was logged a moment ago.
-func (c *Crawler) keepProblem(message string, err error) {
-	p := &c.problem
+func (p *localProblem) text() string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.err == nil || time.Since(p.loggedAt) > problemLogInterval {
+	if p.err == nil {
+		return ""
+	}
+	return p.err.Error()
+}
+
+// keepProblem keeps err for Problem, until the next sweep finishes.
+func (c *Crawler) keepProblem(message string, err error) { c.problem.set(c.Log, message, err) }
+
+// set replaces the problem, and logs it with message unless it is nil or one was logged a moment ago.
+func (p *localProblem) set(log *slog.Logger, message string, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if err != nil && (p.err == nil || time.Since(p.loggedAt) > problemLogInterval) {
 		p.loggedAt = time.Now()
-		c.Log.Error(message, "error", err)
+		log.Error(message, "error", err)
 	}
 	p.err = err
 }
