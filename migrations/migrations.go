@@ -24,9 +24,14 @@ var files embed.FS
 // migrationLock names the advisory lock under which one process migrates.
 const migrationLock = 0x6d63706d6f6e // "mcpmon"
 
+// crawling is true while a process of any release sweeps or works jobs: these are the keys of its locks.
+var crawling = fmt.Sprintf(`SELECT EXISTS (SELECT FROM pg_locks JOIN pg_database d ON d.oid = database
+	WHERE datname = current_database() AND locktype = 'advisory' AND objsubid = 2 AND classid IN (%d, %d))`, 0x6d6f01, 0x6d6f02)
+
 // Up brings the database to the newest schema and returns its version. Any
 // number of processes may call it at once. It writes nothing to a database
-// that is up to date, and refuses one that a later release has migrated.
+// that is up to date, and refuses one that a later release has migrated, or
+// that an earlier one is still writing to.
 func Up(ctx context.Context, pool *pgxpool.Pool) (int64, error) {
 	lock, err := pgx.ConnectConfig(ctx, pool.Config().ConnConfig)
 	if err != nil {
@@ -51,6 +56,13 @@ func Up(ctx context.Context, pool *pgxpool.Pool) (int64, error) {
 	}
 	if current > newest {
 		return 0, fmt.Errorf("its schema is version %d, and this monitor knows versions up to %d; upgrade monitor", current, newest)
+	}
+	var inUse bool
+	if err := lock.QueryRow(ctx, crawling).Scan(&inUse); err != nil {
+		return 0, err
+	}
+	if inUse && current < newest {
+		return 0, fmt.Errorf("an older monitor is still running on it (schema version %d, not %d); stop that first", current, newest)
 	}
 	_, err = provider.Up(ctx)
 	return newest, err

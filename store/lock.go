@@ -12,7 +12,7 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/internal/text/when"
 )
 
-// The first halves of the keys of our advisory locks.
+// The first halves of the keys of our advisory locks. A later release's migration looks for the first two, so they never change.
 const (
 	lockSweep    = 0x6d6f01
 	lockWorker   = 0x6d6f02 // the second half is a random id of the process
