@@ -214,8 +214,8 @@ func (m *fixBuilder) open(g goal, refusal *rule) (line, opens string) {
 		if m.padded++; m.padded > 2 {
 			m.note("More lines are padded in the same way.")
 		} else {
-			m.note("Line %d is longer than any exact Allow for %s can be, so %.200s is padded with * and also opens other paths that fit it; "+
-				"to avoid that, shorten line %d instead.", refusal.line, g.target, raw, refusal.line)
+			m.note("Line %d of the old file is longer than any exact Allow for %s can be, so %.200s is padded with * and also opens other paths that fit it; "+
+				"to avoid that, shorten that rule instead.", refusal.line, g.target, raw)
 		}
 	}
 	return m.grant(true, raw), g.target

@@ -205,7 +205,7 @@ func (r checkReport) sentences(result checkedServer) (sentences []string) {
 	}
 	switch handle := cmp.Or(result.Name, result.URL); {
 	case result.Deleted():
-		return append(sentences, "Find out why before you use it again, or take it out of your config and run --update --prune.")
+		return append(sentences, "Find out why before you use it again, or take it out of your config and run --update --prune CONFIG, which also accepts every other change.")
 	case result.Outcome == check.NotChecked:
 		return append(sentences, fmt.Sprintf("Give its saved tools/list with %s, or record a skip with --update %s.",
 			shellFlag("tools", handle+"=FILE"), shellFlag("skip", handle+"=REASON")))
