@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -13,11 +14,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/mcpmonitor/mcp-monitor/internal/demo/sim"
 	"github.com/mcpmonitor/mcp-monitor/internal/postgres/backup"
 	"github.com/mcpmonitor/mcp-monitor/internal/record"
 	"github.com/mcpmonitor/mcp-monitor/internal/testenv"
 	"github.com/mcpmonitor/mcp-monitor/internal/testenv/rig"
+	"github.com/mcpmonitor/mcp-monitor/store"
 )
 
 var newDump = flag.String("dump", "", "write testdata/`NAME`: a dump of the present format, with its exports and the files that users keep")
@@ -50,11 +54,27 @@ func archiveWorld(r *rig.Rig, day int) {
 	r.Registry.Publish(sim.Listing{Name: "com.example/helpdesk", Version: fmt.Sprint("1.", day), Remotes: sim.Remotes("https://{tenant}.example/mcp")})
 }
 
+// documentsWorld adds what dumps hold from format 3 on: a sign-in, prompts and a redirect,
+// each of which changes after day 0. Like archiveWorld, it must not change.
+func documentsWorld(r *rig.Rig, day int) {
+	scopes, prompt, target := []string{"read"}, `{"name":"plan"}`, "https://notes-eu.example/mcp"
+	if day > 0 {
+		scopes, prompt, target = []string{"read", "write"}, `{"name":"plan","description":"Plans a week."}`, "https://notes-us.example/mcp"
+	}
+	r.Add("com.example/mail", "https://mail.example/mcp", sim.Server{})
+	r.ServeIssuer("https://login.example")
+	r.RequireSignIn("https://mail.example/mcp", sim.SignIn{Issuers: []string{"https://login.example"}, Scopes: scopes})
+	r.Add("com.example/notes", "https://notes.example/mcp", sim.Server{})
+	r.Handle("https://notes.example/mcp", sim.Redirect(http.StatusTemporaryRedirect, target))
+	r.Serve(target, sim.Server{Tools: sim.Tools(`{"name":"note"}`), Prompts: sim.Tools(prompt)})
+}
+
 func writeDump(t *testing.T, dir string) {
 	s := newStage(t)
 	for day := range 3 {
 		s.SetNow(rig.Start.AddDate(0, 0, day))
 		archiveWorld(s.Rig, day)
+		documentsWorld(s.Rig, day)
 		s.Sweep()
 	}
 	s.run("retract", "org.example/gone", "--reason", "Its owner asked.", "--yes")
@@ -68,7 +88,8 @@ func writeDump(t *testing.T, dir string) {
 	}
 	web.signal(syscall.SIGTERM)
 	must(t, os.Remove(filepath.Join(dir, "log.key.checkpoint")))
-	s.run("check", "https://weather.example/mcp", "https://chat.example/sse", "--update", "--lock", filepath.Join(dir, "mcp.lock"))
+	s.run("check", "https://weather.example/mcp", "https://chat.example/sse", "https://mail.example/mcp", "https://notes.example/mcp",
+		"--update", "--skip=https://mail.example/mcp=sign-in", "--lock", filepath.Join(dir, "mcp.lock"))
 	s.run("backup", filepath.Join(dir, "record.dump"))
 	for _, table := range dumpedTables {
 		s.run("export", table, "--output", filepath.Join(dir, table+".jsonl"))
@@ -104,7 +125,12 @@ func TestEveryReleasedDatabaseOpensWhole(t *testing.T) {
 			// Its hashes still mean what they meant: the same world gives no change, and a new one a true one.
 			s.SetNow(rig.Start.Add(100 * time.Hour))
 			archiveWorld(s.Rig, 2)
-			if sweep := s.Sweep(); sweep.Changes != 0 || sweep.Visited() != 5 {
+			endpoints := 5
+			if filepath.Base(filepath.Dir(dump)) >= "format-3" {
+				documentsWorld(s.Rig, 2)
+				endpoints += 2
+			}
+			if sweep := s.Sweep(); sweep.Changes != 0 || sweep.Visited() != endpoints {
 				t.Errorf("a sweep of the same world gave %+v", sweep)
 			}
 			s.Update("https://chat.example/sse", func(server *sim.Server) { server.Tools = nil })
@@ -116,6 +142,25 @@ func TestEveryReleasedDatabaseOpensWhole(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestADatabaseIsNotMigratedUnderAnOlderMonitor(t *testing.T) {
+	t.Parallel()
+	url := testenv.Database(t)
+	must(t, backup.Restore(t.Context(), url, filepath.Join(testenv.Root(), "testdata", "format-2", "record.dump")))
+	older, err := pgx.Connect(t.Context(), url)
+	must(t, err)
+	defer older.Close(t.Context())
+	_, err = older.Exec(t.Context(), `SELECT pg_advisory_lock(x'6d6f02'::integer, 7)`) // as its worker does
+	must(t, err)
+	if _, err := store.Open(t.Context(), url); err == nil || !strings.Contains(err.Error(), "an older monitor is still running") {
+		t.Fatalf("got %v", err)
+	}
+	_, err = older.Exec(t.Context(), `SELECT pg_advisory_unlock_all(), (SELECT count(*) FROM cards)`) // a table that the migration drops
+	must(t, err)
+	db, err := store.Open(t.Context(), url)
+	must(t, err)
+	db.Close()
 }
 
 // useKeptFiles checks a release's key, checkpoint, dataset, evidence and lock, after the chat server has lost its tool.

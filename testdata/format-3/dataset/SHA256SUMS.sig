@@ -1,0 +1,7 @@
+mcp-monitor-dataset/1
+log mcp-monitor/uc5lve4hhf4o6tx5
+size 24
+root NTnHj6GcFH8/lAuPuXMW0Z17kov0SHk7yrpijmenw6A=
+SHA256SUMS 9f2f3f9a40484aa3fe45ecba8ed27c181505c29f7e5f00f04dee3034a7546e75
+
+— mcp-monitor/uc5lve4hhf4o6tx5 8Gegh1tQUnvNXwpfRyNEpHmbQzJkgoH+2kDkveXI0TlhOdoFu1MyeCGbQdmH0/cViqICz8sHTxSmtSoCEA1Lo3nVZw0=
