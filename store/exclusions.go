@@ -12,9 +12,6 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/internal/record/decide"
 )
 
-// excludable holds for the endpoints whose status an exclusion replaces.
-const excludable = `status NOT IN ('delisted', 'invalid-url', 'templated-url')`
-
 // exclusions is the stored list at one revision, with its selectors looked up.
 type exclusions struct {
 	*record.ExclusionList
@@ -132,7 +129,7 @@ func (s *Store) ApplyExclusions(ctx context.Context) (ExclusionReport, error) {
 		marked bool
 	)
 	rows, _ := s.pool.Query(ctx, `SELECT id, target, status = 'excluded' FROM endpoints
-		WHERE status = 'excluded' OR ($1 AND `+excludable+`)`, x.lines > 0) // the rows carry the error too
+		WHERE status = 'excluded' OR ($1 AND status <> ALL($2))`, x.lines > 0, texts(record.NeverExcluded)) // the rows carry the error too
 	_, err = pgx.ForEachRow(rows, []any{&id, &target, &marked}, func() error {
 		if u, err := url.Parse(target); err == nil {
 			if _, excluded := x.Covers(u); excluded != marked {

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -26,7 +25,7 @@ func (s *Store) matchNames(ctx context.Context, selector record.Selector) ([][]s
 	var statements pgx.Batch
 	for i, element := range selector {
 		condition, value := `lower(name) = lower($1 COLLATE "C")`, storable(element)
-		if strings.Contains(element, "*") {
+		if record.IsPattern(element) {
 			condition, value = `lower(name) LIKE lower($1 COLLATE "C")`, likePattern.Replace(value)
 		}
 		statements.Queue(`SELECT ARRAY(SELECT name FROM servers WHERE `+condition+` ORDER BY name)`, value).

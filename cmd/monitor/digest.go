@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/record"
 	"github.com/mcpmonitor/mcp-monitor/internal/text/plain"
 )
 
@@ -35,20 +37,12 @@ func (c *digestCommand) Run(_ context.Context, con console) error {
 	if digest == "" && extras == "" {
 		return refusal
 	}
-	report := digestReport{Profile: "mcp-tool-set-digest/1", Tools: len(list.Tools)}
-	text := func(value string, field **string, otherwise string) string {
-		if value == "" {
-			return otherwise
-		}
-		*field = &value
-		return value
-	}
+	report := digestReport{Digest: record.Nullable(digest), ExtrasDigest: record.Nullable(extras), Profile: "mcp-tool-set-digest/1", Tools: len(list.Tools)}
 	noExtras := "none"
 	if refusal != nil {
 		report.Refusal, noExtras = refusal.Error(), "refused"
 	}
-	lines := fmt.Sprintf("digest  %s\nextras  %s\ntools   %d\n",
-		text(digest, &report.Digest, "refused"), text(extras, &report.ExtrasDigest, noExtras), report.Tools)
+	lines := fmt.Sprintf("digest  %s\nextras  %s\ntools   %d\n", cmp.Or(digest, "refused"), cmp.Or(extras, noExtras), report.Tools)
 	if c.JSON {
 		err = json.NewEncoder(con.out).Encode(report)
 	} else {

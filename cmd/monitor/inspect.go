@@ -193,10 +193,5 @@ func (r *inspection) judge(content decide.Content) {
 		r.ToolCosts, *r.Tokens = append(r.ToolCosts, cost), *r.Tokens+cost.Tokens
 	}
 	digest, extras, _ := list.Digest() // a refused one is null, as in the API
-	if digest != "" {
-		r.Digest = &digest
-	}
-	if extras != "" {
-		r.ExtrasDigest = &extras
-	}
+	r.Digest, r.ExtrasDigest = record.Nullable(digest), record.Nullable(extras)
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/mcpmonitor/mcp-monitor/internal/crawl"
 )
 
-// progressBar shows a sweep's progress on a terminal, and nothing anywhere else.
+// progressBar shows progress on a terminal, and nothing anywhere else.
 type progressBar struct {
 	terminal io.Writer // nil if there is none
 	bar      *progressbar.ProgressBar
@@ -24,10 +24,14 @@ func newProgressBar(w io.Writer) *progressBar {
 }
 
 func (p *progressBar) show(progress crawl.Progress) {
-	what, done, total := "visiting endpoints", progress.Done, progress.Total
 	if progress.Entries > 0 {
-		what, done, total = "pulling the registry", progress.Entries, -1
+		p.draw("pulling the registry", progress.Entries, -1)
+	} else {
+		p.draw("visiting endpoints", progress.Done, progress.Total)
 	}
+}
+
+func (p *progressBar) draw(what string, done, total int) {
 	if p.terminal == nil || total == 0 {
 		return
 	}

@@ -115,7 +115,7 @@ func serversToRetract(ctx context.Context, db *store.Store, subjects []string) (
 			return nil, fmt.Errorf("no server matches %.200q; --entry takes a server's name, or a pattern such as com.example/*", subject)
 		case slices.Contains(picked.Names, subject):
 			picked.Names = []string{subject}
-		case len(picked.Names) > 1 && !strings.Contains(subject, "*"):
+		case len(picked.Names) > 1 && !record.IsPattern(subject):
 			return nil, fmt.Errorf("%.200q could mean %s; spell one exactly", subject, strings.Join(picked.Names, " or "))
 		}
 		names = append(names, picked.Names...)
@@ -126,7 +126,7 @@ func serversToRetract(ctx context.Context, db *store.Store, subjects []string) (
 
 // endpointsToRetract refuses a subject that matches nothing, or may mean less than it matches.
 func endpointsToRetract(ctx context.Context, db *store.Store, subject string) ([]record.Endpoint, error) {
-	if strings.Contains(subject, "*") && !strings.Contains(subject, "://") {
+	if record.IsPattern(subject) && !strings.Contains(subject, "://") {
 		return endpointsOfPattern(ctx, db, subject)
 	}
 	found, err := db.LookUp(ctx, subject, 0, math.MaxInt32)

@@ -8,8 +8,6 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/schollz/progressbar/v3"
-
 	"github.com/mcpmonitor/mcp-monitor/internal/research/survey"
 	"github.com/mcpmonitor/mcp-monitor/internal/text/plain"
 )
@@ -41,8 +39,8 @@ func (c *surveyCommand) Run(ctx context.Context, con console) error {
 	if err != nil {
 		return err
 	}
-	start := time.Now()
-	result, err := survey.Run(ctx, panel.URLs, c.Agent, source, surveyProgress(con.err))
+	start, bar := time.Now(), newProgressBar(con.err)
+	result, err := survey.Run(ctx, panel.URLs, c.Agent, source, func(done, hosts int) { bar.draw("robots.txt", done, hosts) })
 	if err != nil {
 		return err
 	}
@@ -89,19 +87,4 @@ func printFindings(w io.Writer, table []survey.Finding) error {
 		fmt.Fprintf(columns, "%s\t%s\n", finding.Name, finding.Figure)
 	}
 	return columns.Flush()
-}
-
-// surveyProgress draws a bar, if w is a terminal.
-func surveyProgress(w io.Writer) func(done, hosts int) {
-	if !isTerminal(w) {
-		return func(int, int) {}
-	}
-	var bar *progressbar.ProgressBar
-	return func(done, hosts int) {
-		if bar == nil {
-			bar = progressbar.NewOptions(hosts, progressbar.OptionSetWriter(w), progressbar.OptionSetDescription("robots.txt"),
-				progressbar.OptionShowCount(), progressbar.OptionClearOnFinish(), progressbar.OptionThrottle(time.Second/10))
-		}
-		_ = bar.Set(done)
-	}
 }

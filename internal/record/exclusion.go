@@ -2,6 +2,7 @@ package record
 
 import (
 	"net/url"
+	"slices"
 	"strings"
 )
 
@@ -23,10 +24,13 @@ func ExclusionDetail(what, reason string) string {
 
 const excludedPrefix = "Whoever runs this monitor excluded "
 
+// NeverExcluded lists the statuses that an exclusion does not replace.
+var NeverExcluded = []Status{StatusDelisted, StatusInvalidURL, StatusTemplatedURL}
+
 // ApplyExclusions gives e the status that follows from the exclusions in force, which
 // no visit may have recorded yet. After a lifted exclusion it is pending.
 func (e *Endpoint) ApplyExclusions(list *ExclusionList) {
-	if e.Status == StatusDelisted || e.Status == StatusInvalidURL || e.Status == StatusTemplatedURL || list.empty() && e.Status != StatusExcluded {
+	if slices.Contains(NeverExcluded, e.Status) || list.empty() && e.Status != StatusExcluded {
 		return
 	}
 	u, err := url.Parse(e.Target)

@@ -12,10 +12,15 @@ import (
 // that name, else the only one that differs from it in case.
 type Selector []string
 
+// IsPattern reports whether an element of a Selector is a pattern.
+func IsPattern(element string) bool { return strings.Contains(element, "*") }
+
 // Selection is what a Selector picked.
 type Selection struct {
 	// Names are in byte order, once each.
 	Names []string
+	// Unknown are the elements, other than patterns, that picked nothing.
+	Unknown []string
 	// Warnings has a sentence for each element that picked nothing.
 	Warnings []string
 }

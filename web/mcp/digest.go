@@ -79,7 +79,7 @@ func (s *handlers) mcpCheckDigest(ctx context.Context, in mcpDigestQuery) (sente
 		state.Verdict = "unknown"
 		return "Unknown: there is no digest of this endpoint to compare with." + cautions, state, nil
 	}
-	read, served := e.LastReadAt.Format(time.RFC3339), cmp.Or(site.OrEmpty(e.ExtrasDigest), noExtras)
+	read, served := e.LastReadAt.Format(time.RFC3339), cmp.Or(record.OrZero(e.ExtrasDigest), noExtras)
 	switch matches := *e.Digest == digest; {
 	case !matches && state.LastSeenAt != nil:
 		state.Verdict, sentence = "outdated", "No: it was last seen at "+state.LastSeenAt.Format(time.RFC3339)+", and the read at "+read+" gave another."
@@ -87,7 +87,7 @@ func (s *handlers) mcpCheckDigest(ctx context.Context, in mcpDigestQuery) (sente
 		state.Verdict, sentence = "never-seen", "No: the record holds no read of this endpoint that gave it. The last was at "+read+"."
 	case extras != "" && extras != served:
 		state.Verdict, sentence = "extras-differ", "No: names, descriptions and schemas match the read at "+read+", but annotations or other members differ."
-	case extras == "" && slices.ContainsFunc(periods, func(p store.ListPeriod) bool { return cmp.Or(site.OrEmpty(p.ExtrasDigest), noExtras) != served }):
+	case extras == "" && slices.ContainsFunc(periods, func(p store.ListPeriod) bool { return cmp.Or(record.OrZero(p.ExtrasDigest), noExtras) != served }):
 		state.Verdict, sentence = "extras-differ", "Names, descriptions and schemas match the read at "+read+
 			", but annotations or other members have changed under this digest, so yours may differ. Pass extras_digest to be sure."
 	case e.Status != record.StatusOK || own.Assessment.About(e.URL).Has(record.CodeStale):

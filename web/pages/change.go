@@ -87,7 +87,7 @@ func (s *Handlers) ChangePage(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	endpoint := site.OrEmpty(c.Endpoint)
+	endpoint := record.OrZero(c.Endpoint)
 	page := changePage{
 		Change: c, Meaning: severityMeanings[c.Severity], Warnings: new(textBudget).warnings(&q, c.Flags, nil), Download: site.ChangePath(seq) + "?format=json",
 		StateAfter: site.WithQuery(site.ServerPath(c.Server), "at", site.ExactTime(c.At), "endpoint", endpoint),

@@ -88,8 +88,8 @@ func (page changeListPage) exportLink(find store.ChangeQuery) string {
 		filters.Add("kind", string(kind))
 	}
 	switch {
-	case find.Namespace == "":
-		filters["server"] = page.Picked.Known()
+	case find.Namespace == "": // an export would refuse an unknown name
+		filters["server"] = slices.DeleteFunc(slices.Clone(page.Picked.Selector), func(name string) bool { return slices.Contains(page.Picked.Unknown, name) })
 	case len(page.Picked.Selector) == 0:
 		filters.Set("server", find.Namespace+"/*")
 	default:

@@ -279,7 +279,7 @@ func (page serverPage) Row(c record.Change) timelineRow {
 	if len(page.Endpoints) < 2 {
 		return timelineRow{Change: c}
 	}
-	return timelineRow{c, site.OrEmpty(c.Endpoint)}
+	return timelineRow{c, record.OrZero(c.Endpoint)}
 }
 
 // FlagsFirst reports whether a flag is the gravest concern.

@@ -142,11 +142,3 @@ func Invisible(r rune) bool {
 	return r == brailleBlank || r != emojiStyle &&
 		unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
 }
-
-// OrEmpty returns "" for nil.
-func OrEmpty(text *string) string {
-	if text == nil {
-		return ""
-	}
-	return *text
-}

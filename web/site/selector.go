@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/url"
 	"slices"
-	"strings"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/record"
 	"github.com/mcpmonitor/mcp-monitor/internal/text/plain"
@@ -24,13 +23,11 @@ type Selection struct {
 	record.Selection
 }
 
-func isPattern(element string) bool { return strings.Contains(element, "*") }
-
 // SelectServers reads the values of a "server" parameter.
 func (s *Site) SelectServers(ctx context.Context, values []string) (picked Selection, err error) {
 	picked.Selector = record.NewSelector(values...)
 	slices.Sort(picked.Selector)
-	names := slices.DeleteFunc(slices.Clone(picked.Selector), isPattern)
+	names := slices.DeleteFunc(slices.Clone(picked.Selector), record.IsPattern)
 	if n := len(picked.Selector); n > MaxSelectorElements || n-len(names) > maxSelectorPatterns {
 		return picked, BadRequest("Name at most %d servers at a time, with at most %d patterns among them. A pattern such as com.example/* counts as one.",
 			MaxSelectorElements, maxSelectorPatterns)
@@ -70,13 +67,6 @@ func EndAt(q *store.ChangeQuery, seq int64) {
 // None reports whether there is a selector, and it picked nothing.
 func (p Selection) None() bool { return len(p.Selector) > 0 && len(p.Names) == 0 }
 
-// Known is the selector without the names that picked no server, which an export would refuse.
-func (p Selection) Known() []string {
-	return slices.DeleteFunc(slices.Clone(p.Selector), func(element string) bool {
-		return !isPattern(element) && !slices.ContainsFunc(p.Names, func(name string) bool { return strings.EqualFold(name, element) })
-	})
-}
-
 // Among is the selection as ServerQuery takes it.
 func (p Selection) Among() *record.Selection {
 	if len(p.Selector) == 0 {
@@ -95,7 +85,7 @@ func (p Selection) Label() string {
 
 // Page is the path of the one server that was named, or else of the dashboard.
 func (p Selection) Page() string {
-	if len(p.Selector) == 1 && len(p.Names) == 1 && !isPattern(p.Selector[0]) {
+	if len(p.Selector) == 1 && len(p.Names) == 1 && !record.IsPattern(p.Selector[0]) {
 		return ServerPath(p.Names[0])
 	}
 	return p.Link("/servers")

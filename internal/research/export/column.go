@@ -164,13 +164,6 @@ func object[R, P any](name string, part func(*R) *P, fields ...field[P]) []field
 	return out
 }
 
-func nonEmpty(s string) *string {
-	if s == "" {
-		return nil
-	}
-	return &s
-}
-
 func names[S ~string](values []S) []string {
 	out := make([]string, len(values))
 	for i, v := range values {

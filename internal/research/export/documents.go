@@ -23,7 +23,7 @@ var servers = define(Table{
 	Name: "servers", Row: "A registry entry as served, and a period in which the server had it, with one status and reason.", Filters: periodFilters,
 }, (*store.Snapshot).EntryPeriods, false, slices.DeleteFunc(periodFields(func(e *entry) *store.Period { return &e.Period },
 	"the pull that found another entry, status or reason, or that the server had left.",
-	column("version", optional(text), func(e *entry) *string { return nonEmpty(e.Version) }, "The entry's version; null if it has none."),
+	column("version", optional(text), func(e *entry) *string { return record.Nullable(e.Version) }, "The entry's version; null if it has none."),
 	column("repository", optional(text), func(e *entry) *string { return repositoryURL(e.Entry) }, "The URL of the source repository that the entry names, if any."),
 	column("status", optional(text), func(e *entry) *string { return e.Status }, "active, deprecated or deleted; null for a period that ended before the monitor kept entries."),
 	column("status_message", optional(text), func(e *entry) *string { return e.StatusMessage }, "The reason that the registry gives for the status, if any; (retracted) if it has been withdrawn."),
@@ -90,7 +90,7 @@ var redirects = documentTable(record.KindRedirect, "A period in which an endpoin
 	"the visit that ended on another host, a retraction, or the endpoint's delisting. A failed visit ends nothing.",
 	column("hash", optional(text), func(r *document) *string { return r.Hash }, "The redirect's identity, as in a change's before and after."),
 	column("retracted", boolean, func(r *document) bool { return r.Retracted }, "Whether it has been withdrawn; hash and to_host are then null."),
-	column("to_host", optional(text), func(r *document) *string { return nonEmpty(record.RedirectHost(r.Raw)) }, "The host on which the redirects ended."),
+	column("to_host", optional(text), func(r *document) *string { return record.Nullable(record.RedirectHost(r.Raw)) }, "The host on which the redirects ended."),
 )
 
 func exactMeaning(column string) string {
@@ -116,5 +116,5 @@ func stringOrJSON(raw []byte) []byte {
 func repositoryURL(entry []byte) *string {
 	var e struct{ Repository struct{ URL string } }
 	_ = json.Unmarshal(entry, &e) // a member of another type names none
-	return nonEmpty(string(validText([]byte(e.Repository.URL))))
+	return record.Nullable(string(validText([]byte(e.Repository.URL))))
 }

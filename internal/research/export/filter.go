@@ -56,10 +56,8 @@ func Resolve(ctx context.Context, db *store.Store, sel *store.Selection) (warnin
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range sel.Servers {
-		if !strings.Contains(name, "*") && !slices.ContainsFunc(picked.Names, func(found string) bool { return strings.EqualFold(found, name) }) {
-			return nil, refuse("the record holds no server named %.200q; spell it as the registry does, or give a pattern such as com.example/*", name)
-		}
+	if len(picked.Unknown) > 0 {
+		return nil, refuse("the record holds no server named %.200q; spell it as the registry does, or give a pattern such as com.example/*", picked.Unknown[0])
 	}
 	if len(picked.Names) == 0 {
 		return nil, Refusal(strings.Join(picked.Warnings, " "))

@@ -10,6 +10,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/mcpmonitor/mcp-monitor/internal/record"
 	"github.com/mcpmonitor/mcp-monitor/store"
 	"github.com/mcpmonitor/mcp-monitor/toolset"
 )
@@ -53,7 +54,7 @@ func newTool(period store.ToolPeriod) tool {
 	}
 	t.json, t.exact = new(validText(t.Definition)), base64IfInvalid(t.Definition)
 	if list, err := toolset.New([]json.RawMessage{t.Definition}); err == nil {
-		t.name = nonEmpty(list.Tools[0].Name)
+		t.name = record.Nullable(list.Tools[0].Name)
 	}
 	return t
 }

@@ -72,7 +72,7 @@ var endpoints = define(Table{
 		column("url", text, func(v *robots.Verdict) string { return v.URL }, "The URL that robots.txt decided: a redirect's target, if that was refused."),
 		column("allowed", boolean, func(v *robots.Verdict) bool { return v.Allowed }, "Whether robots.txt allowed it."),
 		column("group", text, func(v *robots.Verdict) string { return v.Group }, groupMeaning),
-		column("rule", optional(text), func(v *robots.Verdict) *string { return nonEmpty(v.Rule) }, ruleMeaning),
+		column("rule", optional(text), func(v *robots.Verdict) *string { return record.Nullable(v.Rule) }, ruleMeaning),
 		column("line", integer, func(v *robots.Verdict) int { return v.Line }, lineMeaning),
 	),
 	[]field[endpoint]{
