@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net/url"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/research/dataset"
 	"github.com/mcpmonitor/mcp-monitor/internal/research/export"
@@ -20,11 +22,15 @@ type datasetCommand struct {
 	databaseFlags
 }
 
-// Validate is called by kong once the flags are parsed.
-func (c *datasetCommand) Validate() error { return checkPublicURL(c.PublicURL) }
-
 func (c *datasetCommand) Run(ctx context.Context, con console) error {
-	options := dataset.Options{Authors: c.Author, URL: c.PublicURL}
+	options := dataset.Options{Authors: c.Author}
+	if c.PublicURL != "" {
+		site, err := url.Parse(c.PublicURL)
+		if err != nil || site.Host == "" || site.User != nil || (site.Scheme != "http" && site.Scheme != "https") {
+			return errors.New("--public-url must be an http or https URL with no credentials, such as https://monitor.example.org")
+		}
+		options.URL = site.String()
+	}
 	for _, name := range c.Format {
 		format, err := export.ParseFormat(name)
 		if err != nil {
