@@ -106,7 +106,7 @@ func readDocument(r *reply) ([]byte, error) {
 	if f := blocked(r.Response, nil); f != nil {
 		return nil, f
 	}
-	if strings.HasPrefix(strings.ToLower(r.Header.Get("Content-Type")), "text/event-stream") {
+	if r.labelledStream() {
 		return nil, nil // an MCP route that takes every path, and may never end
 	}
 	var left atomic.Int64

@@ -91,7 +91,7 @@ func fetchMetadata(ctx context.Context, s *sender, url string) (m Metadata, err 
 			return m, f
 		}
 		return Metadata{Absent: r.StatusCode == http.StatusNotFound || r.StatusCode == http.StatusGone}, nil
-	case strings.HasPrefix(strings.ToLower(r.Header.Get("Content-Type")), "text/event-stream"):
+	case r.labelledStream():
 		return m, nil // an MCP route that takes every path, and may never end
 	}
 	var left atomic.Int64

@@ -177,6 +177,11 @@ func isDamaged(err error) bool {
 
 func (r *reply) ok() bool { return r.StatusCode/100 == 2 }
 
+// labelledStream reports whether the reply says that it is an event stream.
+func (r *reply) labelledStream() bool {
+	return strings.HasPrefix(strings.ToLower(r.Header.Get("Content-Type")), "text/event-stream")
+}
+
 // finish closes the body, and keeps the connection if little is left to read.
 func (r *reply) finish() {
 	if r.Body != http.NoBody {

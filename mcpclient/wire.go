@@ -210,8 +210,7 @@ func checkOpening(what string, r *reply, events *eventReader) error {
 	if err != nil {
 		return readFailure(what, err)
 	}
-	labelled := strings.HasPrefix(strings.ToLower(r.Header.Get("Content-Type")), "text/event-stream")
-	if c == '{' || c == '[' || c == ':' || labelled && c != '<' {
+	if c == '{' || c == '[' || c == ':' || r.labelledStream() && c != '<' {
 		return nil
 	}
 	opening, _ := events.in.Peek(3) // a shorter body matches no field
