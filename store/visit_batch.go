@@ -38,16 +38,11 @@ func (s *Store) saveVisits(ctx context.Context, visits []*decidedVisit) ([]bool,
 		ids[i] = d.state.id
 	}
 	return saved, pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
-		var (
-			id       int64
-			version  uint32
-			versions = map[int64]uint32{}
-			current  []*decidedVisit
-		)
-		rows, _ := tx.Query(ctx, `SELECT id, xmin FROM endpoints WHERE id = ANY($1) ORDER BY id FOR UPDATE`, ids) // the rows carry the error too
-		if _, err := pgx.ForEachRow(rows, []any{&id, &version}, func() error { versions[id] = version; return nil }); err != nil {
+		versions, err := collectMap[int64, uint32](ctx, tx, `SELECT id, xmin FROM endpoints WHERE id = ANY($1) ORDER BY id FOR UPDATE`, ids)
+		if err != nil {
 			return err
 		}
+		var current []*decidedVisit
 		for i, d := range visits {
 			if saved[i] = versions[d.state.id] == d.state.version; saved[i] {
 				current = append(current, d)
