@@ -58,10 +58,12 @@ func Up(ctx context.Context, pool *pgxpool.Pool) (int64, error) {
 		return 0, fmt.Errorf("its schema is version %d, and this monitor knows versions up to %d; upgrade monitor", current, newest)
 	}
 	var inUse bool
-	if err := lock.QueryRow(ctx, crawling).Scan(&inUse); err != nil {
-		return 0, err
+	if current < newest {
+		if err := lock.QueryRow(ctx, crawling).Scan(&inUse); err != nil {
+			return 0, err
+		}
 	}
-	if inUse && current < newest {
+	if inUse {
 		return 0, fmt.Errorf("an older monitor is still running on it (schema version %d, not %d); stop that first", current, newest)
 	}
 	_, err = provider.Up(ctx)

@@ -77,11 +77,14 @@ func (l *ExclusionList) AddListed(reasons map[string]string, uses []URLUse) (spa
 		key := listedKey(u)
 		reason, selected := reasons[use.Server]
 		other, shared := firstOther[key]
-		_, covered := l.Covers(u)
-		switch {
-		case !selected && !shared:
+		if !selected && !shared {
 			firstOther[key] = use
-		case !selected || !use.Listed || covered:
+		}
+		if !selected || !use.Listed {
+			continue
+		}
+		switch _, covered := l.Covers(u); {
+		case covered:
 		case shared && other.compare(use) < 0:
 			line, _, _ := strings.Cut(weburl.Normalize(u).String(), "*")
 			spared = append(spared, SparedURL{Server: use.Server, FirstServer: other.Server, Line: line})

@@ -3,7 +3,6 @@ package pages
 import (
 	"fmt"
 	"net/http"
-	"slices"
 	"strconv"
 
 	"github.com/mcpmonitor/mcp-monitor/internal/record"
@@ -37,7 +36,7 @@ func (s *Handlers) dashboard(w http.ResponseWriter, r *http.Request, picked site
 	}
 	names := picked.Names
 	if page.ByName = len(names) > mostRanked; page.ByName {
-		names = pageOf(slices.Sorted(slices.Values(names)), page.Page)
+		names = pageOf(names, page.Page)
 	}
 	var err error
 	if page.Rows, err = s.Store.RankServers(ctx, names, s.Now()); err != nil {
