@@ -56,13 +56,16 @@ func (c *Crawler) storeExclusions(ctx context.Context, replace bool) (replaced b
 		return false, fmt.Errorf("the exclusions stay as they were, since --exclude cannot be read: %w", err)
 	}
 	edited := f.since.IsZero() || !slices.Equal(lines, f.lines)
-	if replace = replace || !edited && !f.replaced && time.Since(f.since) >= exclusionsSettle; !edited && !replace {
+	settled := !edited && time.Since(f.since) >= exclusionsSettle
+	replace = replace || settled && !f.replaced
+	if !edited && !replace {
 		return false, nil
 	}
 	if err := c.store.SetExclusions(ctx, lines, replace); err != nil {
 		return false, err
 	}
-	if f.lines, f.replaced = lines, replace; edited {
+	f.lines, f.replaced = lines, replace
+	if edited {
 		f.since = time.Now()
 	}
 	return replace, nil
